@@ -1,0 +1,16 @@
+"""What a server process needs to know, once flags, variables and the data folder have been read."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    database_url: str = field(repr=False)
+    master_key: bytes = field(repr=False)
+    listen: str = "127.0.0.1:50051"
+    # Only a server's own workers may share its port.
+    share_port: bool = False
+    cache_mb: int = 256
+    database_connections: int = 10
+    max_calls: int = 2048
+    drain_seconds: float = 20.0

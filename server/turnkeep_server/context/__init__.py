@@ -1,0 +1,1 @@
+"""Building a context: pure functions of a conversation and the options."""

@@ -1,0 +1,1 @@
+"""The gRPC surface: authentication, limits and statuses."""

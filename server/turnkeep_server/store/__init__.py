@@ -1,0 +1,1 @@
+"""PostgreSQL: statements, migrations, batching, encryption and the private cluster."""
