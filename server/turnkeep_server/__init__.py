@@ -1,1 +1,3 @@
 """The Turnkeep server."""
+
+__version__ = "0.1.0"

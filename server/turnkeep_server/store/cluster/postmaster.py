@@ -1,4 +1,4 @@
-"""Creates, starts and stops one PostgreSQL cluster. The caller keeps other processes from doing so at once."""
+"""Creates, starts and stops one PostgreSQL cluster. The caller lets one process do so at a time."""
 
 import fcntl
 import os
@@ -140,7 +140,7 @@ class Postmaster:
                 cwd="/",
                 # Neither the master key nor a PG* variable meant for another database gets through.
                 env={"LC_ALL": "C", "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")},
-                # Ctrl-C goes to the terminal's whole process group, and draining calls still need the database.
+                # Ctrl-C goes to the whole process group, and draining calls still need the database.
                 start_new_session=True,
                 user=account.pw_uid if account else None,
                 group=account.pw_gid if account else None,

@@ -71,7 +71,7 @@ def _join(users: TextIO, postmaster: Postmaster) -> Path:
     # A cluster that a killed owner left running is adopted, as long as its socket is still there.
     if _is_alone(users) and not (postmaster.is_running() and sockets.name and sockets.exists()):
         postmaster.stop()
-        # A socket's path has room for about 100 bytes, which neither the data folder nor TMPDIR is sure to fit.
+        # A socket's path has room for about 100 bytes; the data folder and TMPDIR can both be longer.
         sockets = Path("/tmp", f"turnkeep-{secrets.token_hex(8)}")
         users.truncate(0)
         users.write(str(sockets))

@@ -1,0 +1,119 @@
+"""`turnkeep serve`."""
+
+import shlex
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from turnkeep_server.cli import addresses, key_files
+from turnkeep_server.cli.settings import Settings
+from turnkeep_server.cli.storage import DatabaseUrl, DataDir, data_folder, reachable_database
+from turnkeep_server.errors import StartupError
+
+_FIRST_CALL = """\
+from turnkeep import Client
+chat = Client().conversation("ana", "hello")
+chat.append("Hello, Turnkeep!")
+print(chat.context())"""
+
+
+def serve(
+    listen: Annotated[
+        str,
+        typer.Option(
+            envvar="TURNKEEP_LISTEN", metavar="HOST:PORT", help="Where to listen. Port 0 picks a free one."
+        ),
+    ] = Settings.listen,
+    data_dir: DataDir = None,
+    database_url: DatabaseUrl = None,
+    workers: Annotated[
+        int,
+        typer.Option(
+            envvar="TURNKEEP_WORKERS", min=1, max=256, help="Processes on the port. Each uses one core."
+        ),
+    ] = 1,
+    cache_mb: Annotated[
+        int, typer.Option(envvar="TURNKEEP_CACHE_MB", min=0, help="Each worker's cache of recent turns.")
+    ] = Settings.cache_mb,
+    database_connections: Annotated[
+        int,
+        typer.Option(
+            envvar="TURNKEEP_DATABASE_CONNECTIONS", min=2, help="Each worker's connections to PostgreSQL."
+        ),
+    ] = Settings.database_connections,
+    max_calls: Annotated[
+        int,
+        typer.Option(
+            envvar="TURNKEEP_MAX_CALLS",
+            min=1,
+            max=1_000_000,
+            help="Calls that a worker takes at once. Any more get RESOURCE_EXHAUSTED.",
+        ),
+    ] = Settings.max_calls,
+    drain_seconds: Annotated[
+        float,
+        typer.Option(
+            envvar="TURNKEEP_DRAIN_SECONDS",
+            min=0,
+            max=3600,
+            help="How long calls in flight may go on after SIGTERM or Ctrl-C.",
+        ),
+    ] = Settings.drain_seconds,
+) -> None:
+    """Run the server.
+
+    With --database-url, set TURNKEEP_MASTER_KEY to 32 random bytes in base64, and keep them: stored text
+    cannot be read without them.
+    """
+    import uvloop
+
+    from turnkeep_server.cli import lifetime, supervisor
+
+    lifetime.exit_on_signals()
+    supervised = workers > 1
+    if supervised and sys.platform != "linux":
+        raise StartupError("--workers needs Linux: only there are a port's connections spread over processes")
+    folder = data_folder(data_dir, database_url)
+
+    def announce(address: str) -> None:
+        print(f"listening on {address}\n\n{_invitation(address, folder)}\n", flush=True)
+
+    with ExitStack() as stack:
+        if supervised:
+            listen = stack.enter_context(addresses.claimed(listen, for_workers=True))
+        else:
+            # One process binds the port for itself, and not every system lets it do so beside a claim.
+            with addresses.claimed(listen):
+                pass
+        settings = Settings(
+            master_key=key_files.master_key(folder),
+            database_url=stack.enter_context(reachable_database(data_dir, database_url)),
+            listen=listen,
+            share_port=supervised,
+            cache_mb=cache_mb,
+            database_connections=database_connections,
+            max_calls=max_calls,
+            drain_seconds=drain_seconds,
+        )
+        if folder:
+            uvloop.run(key_files.ensure_api_key(folder, settings.database_url))
+        if supervised:
+            uvloop.run(supervisor.supervise(settings, workers, announce))
+        else:
+            uvloop.run(lifetime.serve_until_stopped(settings, announce))
+
+
+def _invitation(address: str, folder: Path | None) -> str:
+    """A first call to paste into a shell. It fetches its key and never shows it."""
+    python = shlex.quote(sys.executable)
+    if folder:
+        heading = "Try it from another terminal:"
+        key = f"cat {shlex.quote(str(key_files.api_key_path(folder)))}"
+    else:
+        heading = "Try it from another terminal, with TURNKEEP_DATABASE_URL set:"
+        key = f"{python} -m turnkeep_server keys create --tenant default"
+    variables = f'TURNKEEP_ADDRESS={shlex.quote(addresses.dialable(address))} TURNKEEP_API_KEY="$({key})"'
+    return f"{heading}\n\n{variables} \\\n{python} -c '\n{_FIRST_CALL}'"
