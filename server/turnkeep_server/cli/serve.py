@@ -17,7 +17,7 @@ _FIRST_CALL = """\
 from turnkeep import Client
 chat = Client().conversation("ana", "hello")
 chat.append("Hello, Turnkeep!")
-print(chat.context())"""
+print(chat.get_context())"""
 
 
 def serve(
