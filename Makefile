@@ -26,7 +26,7 @@ lint: .venv/.lint .tools/protoc/.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/python -m mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/buf lint
 	@rm -rf build/generated && mkdir -p build/generated/turnkeep/_sync
 	$(call generate,build/generated)

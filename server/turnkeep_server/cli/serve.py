@@ -1,5 +1,6 @@
 """`turnkeep serve`."""
 
+import math
 import shlex
 import sys
 from contextlib import ExitStack
@@ -76,6 +77,8 @@ def serve(
     supervised = workers > 1
     if supervised and sys.platform != "linux":
         raise StartupError("--workers needs Linux: only there are a port's connections spread over processes")
+    if math.isnan(drain_seconds):
+        raise typer.BadParameter("it must be a number", param_hint="--drain-seconds")
     folder = data_folder(data_dir, database_url)
 
     def announce(address: str) -> None:
