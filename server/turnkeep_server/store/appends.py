@@ -1,0 +1,143 @@
+"""Writing turns at the end of a conversation."""
+
+import asyncio
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import asyncpg
+
+from turnkeep_server.errors import Aborted, AlreadyExists, FailedPrecondition, NotFound
+from turnkeep_server.store.batcher import Batcher
+from turnkeep_server.store.database import Database, Row
+from turnkeep_server.store.erasure import Erasure
+from turnkeep_server.store.ids import ConversationKey, new_stamp
+from turnkeep_server.store.keyring import Keyring
+from turnkeep_server.store.reads import turn_place
+from turnkeep_server.store.sealing import DataKey
+from turnkeep_server.store.statements import statements
+
+SQL = statements("appends")
+MAX_PINS = 256
+# A heavier append would hold up the others in its batch.
+_BATCHED_BYTES = 64 << 10
+_BATCHED_TURNS = 16
+
+
+class NewTurns(NamedTuple):
+    """The turns of one append, by column."""
+
+    ids: list[str]
+    kinds: list[int]
+    tokens: list[int]
+    pinned: list[bool]
+    # What a retry must repeat.
+    contents: list[bytes]
+    # See StoredTurn.body.
+    bodies: list[bytes]
+    nbytes: int
+
+
+class Appended(NamedTuple):
+    seqs: list[int]
+    version: int
+    head_seq: int
+    replaced_stamp: int
+    added: int
+    facts_stamp: int | None
+    project_stamp: int | None
+    stamp: int
+    digests: list[bytes]
+
+
+class Appends:
+    def __init__(self, database: Database, keyring: Keyring, erasure: Erasure) -> None:
+        self._database = database
+        self._keyring = keyring
+        self._erasure = erasure
+        self.batcher = Batcher(database, SQL["append_turns"])
+        # Appends that wait for one conversation's lock take one connection between them.
+        self._queues: WeakValueDictionary[ConversationKey, asyncio.Lock] = WeakValueDictionary()
+
+    async def append(
+        self, key: ConversationKey, turns: NewTurns, expected_head: int | None, project_id: str | None
+    ) -> Appended:
+        heavy = turns.nbytes > _BATCHED_BYTES or len(turns.ids) > _BATCHED_TURNS
+        alone = heavy
+        while True:
+            data_key = await self._keyring.for_writing(key.owner)
+            if heavy:
+                digests, sealed = await asyncio.to_thread(_seal, key, data_key, turns)
+            else:
+                digests, sealed = _seal(key, data_key, turns)
+            stamp = new_stamp()
+            arguments = (
+                *key,
+                data_key.key_id,
+                alone,
+                stamp,
+                expected_head,
+                project_id,
+                *turns[:4],
+                digests,
+                sealed,
+            )
+            try:
+                row = await (self._alone(key, arguments) if alone else self.batcher.call(arguments))
+            except asyncpg.PostgresError:
+                if alone:
+                    raise
+                # Somebody's statement failed and took the batch with it.
+                alone = True
+                continue
+            if row[0] == "ok":
+                return Appended._make((*row[1:], stamp, digests))
+            await self._recover(key, row, expected_head)
+            alone = True
+
+    async def _alone(self, key: ConversationKey, arguments: tuple[object, ...]) -> Row:
+        async with self._queues.setdefault(key, asyncio.Lock()):
+            (row,) = await self._database.fetch(SQL["append_turns"], *arguments)
+        return row
+
+    async def _recover(self, key: ConversationKey, row: Row, expected_head: int | None) -> None:
+        """Clears the way for another try, or raises why the append is refused."""
+        match row["outcome"]:
+            case "stale_key":
+                self._keyring.cache.drop(key.owner)
+            case "forgetting":
+                await self._erasure.purge_conversation(key)
+            case "head_moved":
+                head = row["head_seq"]
+                raise Aborted(
+                    f"the head is {head}, not {expected_head}; read the new turns first", head_seq=head
+                )
+            case "id_reused":
+                index = len(row["seqs"] or ())
+                raise AlreadyExists(
+                    f"turns[{index}].id belongs to a turn with other content; give each turn its own id",
+                    field=f"turns[{index}].id",
+                )
+            case "not_a_member":
+                raise NotFound("project")
+            case "other_project":
+                raise FailedPrecondition(
+                    "project_id is not the project that the conversation was created in", "PROJECT_MISMATCH"
+                )
+            case "too_many_pins":
+                raise too_many_pins()
+
+
+def too_many_pins() -> FailedPrecondition:
+    return FailedPrecondition(
+        f"a conversation holds at most {MAX_PINS} pins; unpin some first", "TOO_MANY_PINS"
+    )
+
+
+def _seal(key: ConversationKey, data_key: DataKey, turns: NewTurns) -> tuple[list[bytes], list[bytes]]:
+    prefix = turn_place(key)
+    digests = [data_key.digest(content, prefix) for content in turns.contents]
+    sealed = [
+        data_key.seal(body, prefix + name.encode())
+        for name, body in zip(turns.ids, turns.bodies, strict=True)
+    ]
+    return digests, sealed

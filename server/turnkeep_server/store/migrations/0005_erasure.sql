@@ -1,0 +1,108 @@
+-- Forget has two steps. A mark commits first: it hides the data and stops writes. Then purges delete the
+-- rows in small transactions. Any server finishes the purge of a mark that it finds.
+
+-- Deletes the facts that came from a conversation, or from one turn of it.
+CREATE FUNCTION turnkeep.drop_sourced_facts(
+    p_user text, p_tenant text, p_conversation text, p_seq bigint, p_stamp bigint
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM turnkeep.facts
+    WHERE user_id = p_user AND tenant = p_tenant AND source_conversation_id = p_conversation
+      AND (p_seq IS NULL OR source_seq = p_seq);
+    IF FOUND THEN
+        UPDATE turnkeep.users SET facts_stamp = p_stamp WHERE user_id = p_user AND tenant = p_tenant;
+    END IF;
+END $$;
+
+-- Deletes everything made from a turn that is being edited or deleted. The caller has locked the user
+-- FOR NO KEY UPDATE and then the conversation, and gives it a new stamp, epoch and notes_stamp.
+CREATE FUNCTION turnkeep.drop_derived(
+    p_user text, p_tenant text, p_conversation text, p_seq bigint, p_stamp bigint
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM turnkeep.summaries
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND through_seq >= p_seq;
+    DELETE FROM turnkeep.embeddings
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND seq = p_seq;
+    PERFORM turnkeep.drop_sourced_facts(p_user, p_tenant, p_conversation, p_seq, p_stamp);
+END $$;
+
+CREATE FUNCTION turnkeep.mark_conversation(p_user text, p_tenant text, p_conversation text, p_stamp bigint)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant AND key_id IS NOT NULL
+    FOR NO KEY UPDATE;
+    IF NOT FOUND THEN RETURN false; END IF;
+    UPDATE turnkeep.conversations SET forgetting = true, stamp = p_stamp, epoch = p_stamp
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND NOT forgetting;
+    IF NOT FOUND THEN RETURN false; END IF;
+    PERFORM turnkeep.drop_sourced_facts(p_user, p_tenant, p_conversation, NULL, p_stamp);
+    RETURN true;
+END $$;
+
+-- Destroys the user's key, so what the purge has yet to delete is already unreadable.
+CREATE FUNCTION turnkeep.mark_user(p_user text, p_tenant text, p_shared_facts boolean, p_stamp bigint)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_existed boolean;
+    v_project text;
+BEGIN
+    UPDATE turnkeep.users SET key_id = NULL, wrapped_key = NULL, facts_stamp = NULL
+    WHERE user_id = p_user AND tenant = p_tenant AND key_id IS NOT NULL;
+    v_existed := FOUND;
+    DELETE FROM turnkeep.members WHERE user_id = p_user AND tenant = p_tenant AND v_existed;
+    FOR v_project IN SELECT DISTINCT project_id FROM turnkeep.project_facts
+                     WHERE author_id = p_user AND tenant = p_tenant ORDER BY 1 LOOP
+        UPDATE turnkeep.projects SET stamp = p_stamp WHERE tenant = p_tenant AND project_id = v_project;
+        DELETE FROM turnkeep.project_facts
+        WHERE author_id = p_user AND tenant = p_tenant AND project_id = v_project AND p_shared_facts;
+        UPDATE turnkeep.project_facts SET author_id = NULL
+        WHERE author_id = p_user AND tenant = p_tenant AND project_id = v_project;
+    END LOOP;
+    RETURN v_existed;
+END $$;
+
+-- Each purge step returns whether more is left. It holds the mark's row while it deletes, so a slow step
+-- cannot reach data that was created under the same ids after another server finished the purge.
+CREATE FUNCTION turnkeep.purge_conversation(p_user text, p_tenant text, p_conversation text)
+RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    v_keep bigint;
+BEGIN
+    PERFORM FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant FOR KEY SHARE;
+    SELECT greatest(last_seq - 1000, 0) INTO v_keep FROM turnkeep.conversations
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND forgetting FOR UPDATE;
+    IF NOT FOUND THEN RETURN false; END IF;
+    DELETE FROM turnkeep.turns
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
+      AND seq > v_keep AND seq <= v_keep + 1000;
+    IF v_keep > 0 THEN
+        UPDATE turnkeep.conversations SET last_seq = v_keep
+        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
+        RETURN true;
+    END IF;
+    DELETE FROM turnkeep.conversations
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
+    RETURN false;
+END $$;
+
+CREATE FUNCTION turnkeep.purge_user(p_user text, p_tenant text)
+RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    c record;
+    v_work bigint := 0;
+BEGIN
+    PERFORM FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant AND key_id IS NULL FOR UPDATE;
+    IF NOT FOUND THEN RETURN false; END IF;
+    FOR c IN SELECT conversation_id, last_seq FROM turnkeep.conversations
+             WHERE user_id = p_user AND tenant = p_tenant LIMIT 100 LOOP
+        UPDATE turnkeep.conversations SET forgetting = true
+        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = c.conversation_id AND NOT forgetting;
+        PERFORM turnkeep.purge_conversation(p_user, p_tenant, c.conversation_id);
+        -- A conversation costs about as much as 20 turns, so 100 of them always end the step.
+        v_work := v_work + c.last_seq + 20;
+        IF v_work > 1000 THEN RETURN true; END IF;
+    END LOOP;
+    DELETE FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant;
+    RETURN false;
+END $$;
