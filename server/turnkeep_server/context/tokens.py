@@ -44,7 +44,7 @@ def rank_table(name: str) -> bytes:
 
 
 @functools.cache
-def encoding(name: str = DEFAULT_ENCODING) -> tiktoken.Encoding:
+def encoding(name: str) -> tiktoken.Encoding:
     lines = map(bytes.split, rank_table(name).splitlines())
     ranks = {base64.b64decode(token): int(rank) for token, rank in lines}
     loaded = tiktoken.Encoding(name, pat_str=WORD_PATTERNS[name], mergeable_ranks=ranks, special_tokens={})
