@@ -1,0 +1,129 @@
+"""GetContext and StreamContext."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from turnkeep.v1.context_pb2 import ContextOptions
+from turnkeep.v1.memory_pb2 import GetContextRequest, StreamContextRequest, StreamContextResponse
+from turnkeep_server.context.encode import encode
+from turnkeep_server.context.layout import Planner
+from turnkeep_server.context.notes import NO_FACTS
+from turnkeep_server.context.recipe import Recipe, checked_recipe
+from turnkeep_server.context.tail import ShortTail, Tail
+from turnkeep_server.context.tokens import DEFAULT_ENCODING, encoding
+from turnkeep_server.context.wire import as_first_field
+from turnkeep_server.idle_cache import IdleCache
+from turnkeep_server.memory.instructions import check_instructions, instructions_turn
+from turnkeep_server.memory.pieces import MESSAGE_BYTES, pieces_of
+from turnkeep_server.memory.requests import conversation_of
+from turnkeep_server.memory.tails import INLINE_BYTES, Tails
+from turnkeep_server.store.api_keys import Caller
+from turnkeep_server.store.ids import ConversationKey
+from turnkeep_server.store.reads import Reads
+
+# Callers with a few budgets, such as one per model, all get remembered answers.
+_ANSWERS_PER_TAIL = 4
+_REMEMBERED_OPTIONS_BYTES = 32 << 10
+
+# A tail, the stamp of the user's facts, and that of the project if it has been read.
+View = tuple[Tail, int | None, int | None]
+
+
+class Contexts:
+    def __init__(self, reads: Reads, cache: IdleCache, tails: Tails) -> None:
+        self._reads = reads
+        self._cache = cache
+        self._tails = tails
+        self._loaded_encodings = {DEFAULT_ENCODING}
+        self.hits = self.misses = 0
+
+    async def get_context(self, caller: Caller, request: GetContextRequest) -> bytes:
+        return as_first_field(await self._read(conversation_of(caller, request), request.options))
+
+    async def stream_context(
+        self, caller: Caller, request: StreamContextRequest
+    ) -> AsyncIterator[bytes | StreamContextResponse]:
+        context = await self._read(conversation_of(caller, request), request.options)
+        if len(context) <= MESSAGE_BYTES:
+            yield as_first_field(context)
+        else:
+            for piece in pieces_of(context):
+                yield piece
+
+    async def _read(self, key: ConversationKey, options: ContextOptions) -> bytes:
+        asked = options.SerializeToString()
+        view = None
+        tail: Tail | None = self._cache.get(key)
+        if tail is not None:
+            stamp, facts_stamp, project_stamp = await self._reads.current_stamps(key)
+            if tail.state.stamp != stamp:
+                # This process may have appended while the check was under way.
+                tail = self._cache.get(key) or tail
+            if tail.state.stamp == stamp:
+                self.hits += 1
+                answer = tail.answers.get((asked, facts_stamp, project_stamp))
+                if answer is not None:
+                    return answer
+                view = tail, facts_stamp, project_stamp
+
+        recipe = recipe_of(options, "options")
+        answer, (tail, *stamps) = await self.build(key, view, recipe, options.instructions)
+        if len(asked) <= _REMEMBERED_OPTIONS_BYTES and not (recipe.recall_tokens or recipe.query):
+            if len(tail.answers) >= _ANSWERS_PER_TAIL:
+                del tail.answers[next(iter(tail.answers))]
+            tail.answers[asked, *stamps] = answer
+        self._reweigh(key, tail)
+        return answer
+
+    async def build(
+        self, key: ConversationKey, view: View | None, recipe: Recipe, instructions: str
+    ) -> tuple[bytes, View]:
+        """An encoded Context, and what it was built from. `view` must be as fresh as the call."""
+        if recipe.encoding not in self._loaded_encodings:
+            await asyncio.to_thread(encoding, recipe.encoding)
+            self._loaded_encodings.add(recipe.encoding)
+        prompt = (
+            await instructions_turn(self._cache, key.tenant, instructions, recipe.encoding)
+            if instructions
+            else None
+        )
+        if view is None or view[0].span < recipe.room:
+            self.misses += 1
+            view = await self._with_project(
+                key, *await self._tails.current(key, self._cache.get(key), recipe.room)
+            )
+        further = 1
+        while True:
+            tail = view[0]
+            heavy = tail.nbytes > INLINE_BYTES
+            try:
+                planner = Planner(tail, recipe, prompt, NO_FACTS, NO_FACTS)
+                layout = await asyncio.to_thread(planner.layout) if heavy else planner.layout()
+                break
+            except ShortTail:
+                # Deletes, excerpts or a tokenizer that counts less have left room for older turns.
+                held = tail.state.head_offset - tail.groups[0].offset if tail.groups else 0
+                view = await self._with_project(
+                    key, *await self._tails.load(key, tail.span, held + tail.span * further)
+                )
+                further *= 4
+        if heavy:
+            return await asyncio.to_thread(encode, tail, recipe, layout, None), view
+        return encode(tail, recipe, layout, None), view
+
+    async def _with_project(self, key: ConversationKey, tail: Tail, facts_stamp: int | None) -> View:
+        project_id = tail.state.project_id
+        return (
+            tail,
+            facts_stamp,
+            None if project_id is None else await self._reads.project_stamp(key, project_id),
+        )
+
+    def _reweigh(self, key: ConversationKey, tail: Tail) -> None:
+        if self._cache.get(key) is tail:
+            self._cache.put(key, tail)
+
+
+def recipe_of(options: ContextOptions, field: str) -> Recipe:
+    check_instructions(options.instructions, field)
+    return checked_recipe(options, field)

@@ -1,0 +1,48 @@
+"""The gRPC server: its options, services and port."""
+
+import grpc
+from grpc_health.v1 import health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from turnkeep_server.errors import StartupError
+from turnkeep_server.rpc.admission import MAX_REQUEST_BYTES
+from turnkeep_server.rpc.health import Health
+from turnkeep_server.rpc.service import SERVICE, Service
+
+
+def server_options(*, share_port: bool = False) -> list[tuple[str, int]]:
+    return [
+        # Twice the limit, so that most oversized requests get an error that says what to do.
+        ("grpc.max_receive_message_length", 2 * MAX_REQUEST_BYTES),
+        # gRPC would otherwise share a taken port with whoever has it.
+        ("grpc.so_reuseport", int(share_port)),
+        # Past these, gRPC answers CANCELLED before the server can say RESOURCE_EXHAUSTED.
+        ("grpc.server.max_pending_requests", 100_000),
+        ("grpc.server.max_pending_requests_hard_limit", 100_000),
+        # Finds callers that vanished with a stream open, and lets callers do the same.
+        ("grpc.keepalive_time_ms", 60_000),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    ]
+
+
+async def start_server(
+    service: Service, health: Health, listen: str, *, share_port: bool
+) -> tuple[grpc.aio.Server, str]:
+    """Returns the server and the address that it is bound to."""
+    server = grpc.aio.server(options=server_options(share_port=share_port))
+    server.add_generic_rpc_handlers(
+        [grpc.method_handlers_generic_handler(SERVICE.full_name, service.handlers())]
+    )
+    health_pb2_grpc.add_HealthServicer_to_server(health.servicer, server)
+    reflection.enable_server_reflection(
+        [SERVICE.full_name, "grpc.health.v1.Health", reflection.SERVICE_NAME], server
+    )
+    try:
+        port = server.add_insecure_port(listen)
+    except RuntimeError:
+        raise StartupError(
+            f"cannot listen on {listen}; is the port taken? Choose another with --listen"
+        ) from None
+    await server.start()
+    return server, f"{listen.rpartition(':')[0]}:{port}"

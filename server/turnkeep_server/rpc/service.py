@@ -1,0 +1,131 @@
+"""Serves each RPC of `MemoryService` with the operation of the same name.
+
+An operation is a method such as `get_context(caller, request)`. It returns a message or its encoding; for a
+streaming response it yields them, and for a streaming request it is given an async iterator.
+"""
+
+import re
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import aclosing
+from typing import Any
+
+import grpc
+from google.protobuf import message_factory
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError, Message
+
+from turnkeep.v1 import memory_service_pb2
+from turnkeep_server.errors import InvalidArgument, PermissionDenied
+from turnkeep_server.rpc.admission import Gate, check_request_size
+from turnkeep_server.rpc.authentication import Authenticator, authorization
+from turnkeep_server.rpc.statuses import refuse
+from turnkeep_server.rpc.streams import OpenStreams
+from turnkeep_server.store.api_keys import Caller
+
+SERVICE = memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]
+# Mostly idle, so they are limited apart from calls.
+_LONG_LIVED = frozenset(("WatchConversation", "StreamReply"))
+_ENDLESS = frozenset(("WatchConversation",))
+_MAX_LONG_LIVED = 10_000
+
+
+class Service:
+    def __init__(self, operations: Iterable[object], authenticator: Authenticator, max_calls: int) -> None:
+        self._operations = list(operations)
+        self._authenticator = authenticator
+        self._calls = Gate(max_calls, "calls")
+        self._long_lived = Gate(_MAX_LONG_LIVED, "open streams")
+        self.streams = OpenStreams(authenticator)
+
+    def handlers(self) -> "dict[str, grpc.RpcMethodHandler[Any, Any]]":
+        handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
+        for method in SERVICE.methods:
+            name = re.sub(r"(?<=.)([A-Z])", r"_\1", method.name).lower()
+            (operation,) = [getattr(each, name) for each in self._operations if hasattr(each, name)]
+            if method.client_streaming:
+                handlers[method.name] = grpc.stream_stream_rpc_method_handler(
+                    self._streaming(method, operation)
+                )
+            elif method.server_streaming:
+                handlers[method.name] = grpc.unary_stream_rpc_method_handler(
+                    self._streaming(method, operation)
+                )
+            else:
+                handlers[method.name] = grpc.unary_unary_rpc_method_handler(self._unary(method, operation))
+        return handlers
+
+    def _unary(self, method: MethodDescriptor, operation: Callable[..., Any]) -> Callable[..., Any]:
+        parse, gate, authenticator = _parser(method), self._calls, self._authenticator
+
+        async def handle(raw: bytes, context: "grpc.aio.ServicerContext[bytes, bytes]") -> bytes | None:
+            try:
+                gate.enter(len(raw))
+                try:
+                    header = authorization(context)
+                    caller = authenticator.trusted(header) or await authenticator.verify(header)
+                    _check_role(caller)
+                    return _encoded(await operation(caller, parse(raw)))
+                finally:
+                    gate.leave(len(raw))
+            except Exception as error:
+                await refuse(context, method.name, error)
+            return None
+
+        return handle
+
+    def _streaming(self, method: MethodDescriptor, operation: Callable[..., Any]) -> Callable[..., Any]:
+        parse, authenticator = _parser(method), self._authenticator
+        gate = self._long_lived if method.name in _LONG_LIVED else self._calls
+
+        def parse_checked(raw: bytes) -> Message:
+            check_request_size(len(raw))
+            return parse(raw)
+
+        async def parse_each(stream: AsyncIterator[bytes]) -> AsyncIterator[Message]:
+            async for raw in stream:
+                yield parse_checked(raw)
+
+        async def handle(raw: Any, context: "grpc.aio.ServicerContext[bytes, bytes]") -> None:
+            try:
+                gate.enter(0)
+                try:
+                    header = authorization(context)
+                    caller = authenticator.trusted(header) or await authenticator.verify(header)
+                    _check_role(caller)
+                    request = parse_each(raw) if method.client_streaming else parse_checked(raw)
+                    with self.streams.watching(header, endless=method.name in _ENDLESS):
+                        async with aclosing(operation(caller, request)) as responses:
+                            async for response in responses:
+                                await context.write(_encoded(response))
+                finally:
+                    gate.leave(0)
+            except grpc.aio.InternalError:
+                # A write to a caller who has gone. gRPC knows what to do with it.
+                raise
+            except Exception as error:
+                await refuse(context, method.name, error)
+
+        return handle
+
+
+def _check_role(caller: Caller) -> None:
+    if caller.role == "support":
+        raise PermissionDenied("a support key may not make this call; use a service key")
+
+
+def _parser(method: MethodDescriptor) -> Callable[[bytes], Message]:
+    from_string = message_factory.GetMessageClass(method.input_type).FromString
+
+    def parse(raw: bytes) -> Message:
+        try:
+            return from_string(raw)
+        except DecodeError:
+            raise InvalidArgument(
+                "request", f"is not a valid {method.input_type.name}; is all its text UTF-8?"
+            ) from None
+
+    return parse
+
+
+def _encoded(response: bytes | Message) -> bytes:
+    return response if isinstance(response, bytes) else response.SerializeToString()
