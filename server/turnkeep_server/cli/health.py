@@ -28,7 +28,8 @@ def health(
     from grpc_health.v1.health_pb2_grpc import HealthStub
 
     target = dialable(address)
-    with grpc.insecure_channel(target) as channel:
+    # A container often inherits http_proxy, and gRPC would send even a loopback call through it.
+    with grpc.insecure_channel(target, [("grpc.enable_http_proxy", 0)]) as channel:
         check = HealthStub(channel).Check  # type: ignore[attr-defined]
         try:
             answer = check(HealthCheckRequest(), timeout=_TIMEOUT_SECONDS)

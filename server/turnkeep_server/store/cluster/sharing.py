@@ -3,10 +3,9 @@
 import fcntl
 import logging
 import secrets
-import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -85,7 +84,9 @@ def _leave(folder: Path, users: TextIO, postmaster: Postmaster, sockets: Path) -
     with _turn(folder), users:
         if _is_alone(users):
             postmaster.stop()
-            shutil.rmtree(sockets, ignore_errors=True)
+            # PostgreSQL has emptied it. The name came from a file, so anything left is not ours to delete.
+            with suppress(OSError):
+                sockets.rmdir()
 
 
 @contextmanager
