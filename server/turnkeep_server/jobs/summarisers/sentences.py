@@ -1,0 +1,76 @@
+"""Splitting text into sentences, and judging which are worth keeping, in any script."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from turnkeep_server.context.quoting import MONTHS
+
+_MAX_SENTENCE = 300
+_SENTENCE = re.compile(
+    rf"""\S (?:
+        .{{0,{_MAX_SENTENCE}}}? (?:
+            (?<!\b[A-Z]) (?<!\b[DM][rs]) (?<!\bMrs) (?<!\bSt) (?<!\.\w) [.!?]{{1,9}}["'”’)]?(?=\s)
+            | [。！？।؟۔።] | $
+        )
+        | .{{0,{_MAX_SENTENCE}}} (?=\s) | .{{0,{_MAX_SENTENCE}}}
+    )""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+_NUMBER = re.compile(
+    r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|thousand)\b"
+    r"|[一二三四五六七八九十百千两][月日号点年岁歳円元]"
+)
+_DATE = re.compile(rf"\b(?:{'|'.join(MONTHS)}|[A-Z][a-z]{{2,5}}day)\b")
+# A capital inside a sentence, but not the name in "Thanks, Ana!".
+_NAME = re.compile(r"(?<=[^\W\d_] )[A-ZÀ-ÞΑ-ΩА-Я][^\W\d_]+|[\"“「『《]\w|\w@\w")
+_COMMITMENT = re.compile(
+    r"\b(?:decid|decision|agreed|deadline|must\b|please\b|remember that|don't forget|prefer|allerg|cancel"
+    r"|confirmed|approved|moved|changed|instead|named?\b|called\b|favou?rite|(?:i|we) (?:need|want|chose)\b"
+    r"|let's (?:use|go with)|never\b|do not\b|por favor|bitte\b|beschlossen|décid|решил|пожалуйста)"
+    r"|决定|必须|请|需要|截止|改[到为成]|我叫|过敏|決め|決定|ください|締め?切|결정|주세요|마감"
+)
+_OWN = re.compile(r"\b(?:i|my|we|our)\b|我|私|저는|제가")
+_YOURS = re.compile(r"\byour?\b|[你您]")
+_MACHINE_TEXT = re.compile(r'":|[{}]|[A-Za-z0-9+/]{40}')
+
+# A tokenizer numbers its tokens from the commonest, so it is a table of word frequencies for every
+# language. Below the first number a token says nothing; above the second, all are alike.
+_COMMON, _RARE = 2000, 40_000
+# A token that more sentences than this have is boilerplate, and they share its worth.
+_ECHOES = 3
+
+
+def split(text: str) -> Iterator[str]:
+    """A sentence that is too long comes in parts."""
+    return (match[0].strip() for match in _SENTENCE.finditer(text))
+
+
+def worths(sentences: Sequence[str], tokens: Sequence[Sequence[int]]) -> list[float]:
+    """How much each sentence says. Age plays no part, so an old fact yields only to a better one."""
+    rare = [{token for token in sentence if token > _COMMON} for sentence in tokens]
+    holders = Counter(token for sentence in rare for token in sentence)
+    result = []
+    for sentence, own in zip(sentences, rare, strict=True):
+        shares = [min(1, _ECHOES / holders[token]) for token in own]
+        information = sum(math.log(min(token, _RARE) / _COMMON) for token in own)
+        originality = (sum(shares) + 0.1) / (len(shares) + 0.1)
+        result.append(originality * _weigh(sentence, information))
+    return result
+
+
+def _weigh(sentence: str, information: float) -> float:
+    lowered = sentence.lower()
+    marks = (
+        min(len(_NAME.findall(sentence)), 3) + bool(_NUMBER.search(lowered)) + bool(_DATE.search(sentence))
+    )
+    commits = bool(_COMMITMENT.search(lowered))
+    worth = information + 5 * (marks + commits) + 10 * (commits and marks > 0)
+    if _OWN.search(lowered):
+        worth *= 1.5
+    # Questions and remarks about the listener mostly echo what the listener said.
+    if not commits and (sentence.endswith(("?", "？", "؟")) or _YOURS.search(lowered)):
+        worth /= 2
+    return worth / 3 if _MACHINE_TEXT.search(sentence) else worth
