@@ -77,7 +77,9 @@ class Index:
         candidates = (found.related[:older] & (costs <= room - DATE_TOKENS)).nonzero()[0]
         if not len(candidates):
             return [], "", 0
-        worth: Floats = scores - _COST_POWER * np.log(costs.astype(np.float32))
+        worth: Floats = np.log(costs, dtype=np.float32)
+        worth *= -_COST_POWER
+        worth += scores
         # However long the best match is, its short neighbours must not crowd it out.
         worth[candidates[scores[candidates].argmax()]] += 100
         chosen = self._pack(_best_first(worth, candidates), room, exclude)

@@ -55,7 +55,7 @@ def _read(summary: str) -> Iterator[Passage]:
     for entry in summary.split(_SEPARATOR):
         if _DATE.fullmatch(entry):
             date = entry
-        elif labelled := _LABELLED.fullmatch(entry):
+        elif _SEPARATOR in summary and (labelled := _LABELLED.fullmatch(entry)):
             yield from _sentences(Passage(date, labelled[1], labelled[2]))
         else:
             yield from _sentences(Passage(date, _EARLIER, entry))
@@ -83,8 +83,8 @@ def _select(old: list[Passage], new: list[Passage], tokens: int) -> list[Passage
         speaker = pool[place].speaker
         costs[place] = len(own) + labels[speaker]
         # Someone has already judged a summary's sentences worth keeping.
-        merits[place] = worth * (3 if speaker == _EARLIER else 1) / (len(own) + _FIXED_COST)
-    ranked = sorted(reversed(places), key=merits.__getitem__, reverse=True)
+        merits[place] = worth * (2 if speaker == _EARLIER else 1) / (len(own) + _FIXED_COST)
+    ranked = sorted(places, key=lambda place: (merits[place], place), reverse=True)
 
     chosen: dict[int, None] = {}
     spent = summary_cost("")

@@ -11,7 +11,7 @@ _MAX_SENTENCE = 300
 _SENTENCE = re.compile(
     rf"""\S (?:
         .{{0,{_MAX_SENTENCE}}}? (?:
-            (?<!\b[A-Z]) (?<!\b[DM][rs]) (?<!\bMrs) (?<!\bSt) (?<!\.\w) [.!?]{{1,9}}["'”’)]?(?=\s)
+            [.!?] (?<!\b[A-Z]\.) (?<!\b(?:Dr|Mr|Ms|St)\.) (?<!\bMrs\.) (?<!\.[a-z]\.) ["'”’)]? (?=\s)
             | [。！？।؟۔።] | $
         )
         | .{{0,{_MAX_SENTENCE}}} (?=\s) | .{{0,{_MAX_SENTENCE}}}
