@@ -1,0 +1,1 @@
+"""Benchmarks. Run them with `python -m tests.load`; pytest collects nothing here."""

@@ -1,0 +1,1 @@
+"""The servers that Turnkeep is measured against. Each runs as a process of its own."""
