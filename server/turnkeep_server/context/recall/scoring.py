@@ -130,7 +130,9 @@ def _by_date(days: NDArray[np.int32], dates: list[NamedDate]) -> Floats:
 def _by_meaning(vectors: Floats, embedded: Mask, vector: Floats) -> tuple[Floats, float]:
     """Standard scores, where a turn that has no vector yet is average, and the best cosine."""
     # Unlike `@`, `einsum` starts no threads.
-    cosines = np.einsum("ij,j->i", vectors, np.rint(vector * VECTOR_SCALE, dtype=np.float32)) / VECTOR_SCALE**2
+    cosines = (
+        np.einsum("ij,j->i", vectors, np.rint(vector * VECTOR_SCALE, dtype=np.float32)) / VECTOR_SCALE**2
+    )
     known = cosines[embedded]
     standard = (cosines - known.mean()) * embedded / max(float(known.std()), 0.01)
     standard[1:] += standard[:-1] / 2

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.context.quoting import MONTHS, escape
-from turnkeep_server.context.tokens import count_text, encoding
+from turnkeep_server.context.tokens import DEFAULT_ENCODING, count_text, encoding
 from turnkeep_server.jobs.summarisers import sentences
 from turnkeep_server.jobs.summarisers.material import MAX_SPEAKER, Passage, passages, summary_cost
 
@@ -22,6 +22,7 @@ _EARLIER = "summary"
 _PIECE_SENTENCES = 500
 # Kept for the newest sentences, so that a summary full of good old ones still moves.
 _NEW_SHARE = 0.15
+_ONE_SENTENCE = 40
 # Added to a sentence's length when ranking, or a one-word exclamation would beat any fact.
 _FIXED_COST = 10
 
@@ -72,7 +73,7 @@ def _select(old: list[Passage], new: list[Passage], tokens: int) -> list[Passage
     pool = old + new
     # Of a repeated sentence, the last stands: it may undo what was said in between.
     places = sorted({(each.speaker, each.text): place for place, each in enumerate(pool)}.values())
-    encode = encoding().encode_ordinary
+    encode = encoding(DEFAULT_ENCODING).encode_ordinary
     encoded = [encode(f" {escape(pool[place].text)}") for place in places]
     labels = {speaker: count_text(f" | {speaker}:") for speaker in {each.speaker for each in pool}}
     dates = {date: count_text(f" | {date}") for date in {each.date for each in pool}} | {"": 0}
@@ -89,7 +90,10 @@ def _select(old: list[Passage], new: list[Passage], tokens: int) -> list[Passage
     chosen: dict[int, None] = {}
     spent = summary_cost("")
     newest = [place for place in ranked if place >= len(old)]
-    for candidates, limit in ((newest, tokens * _NEW_SHARE), (ranked, tokens)):
+    for candidates, limit in (
+        (newest, max(tokens * _NEW_SHARE, min(_ONE_SENTENCE, tokens / 2))),
+        (ranked, tokens),
+    ):
         for place in candidates:
             cost = costs[place] + dates[pool[place].date]
             if place not in chosen and spent + cost <= limit:

@@ -23,6 +23,8 @@ _INSTRUCTIONS = (
 )
 _REQUEST = "Write the updated summary in at most {words} words, most important first, and nothing else."
 _FRAME_TOKENS = 150
+# A reasoning model's thoughts count against the answer's limit.
+_THINKING_TOKENS = 4000
 # Some servers leave a reasoning model's thoughts in its answer.
 _THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _WHOLE_SENTENCES = re.compile(r".*(?:[.!?](?=\s)|[。！？\n])", re.DOTALL)
@@ -90,7 +92,7 @@ class EndpointSummariser:
             "model": self._model,
             "messages": [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}],
             # OpenAI's reasoning models refuse `max_tokens`, and any temperature.
-            "max_completion_tokens": self._answer_tokens,
+            "max_completion_tokens": min(self._answer_tokens, 2 * tokens + _THINKING_TOKENS),
         }
         match await self._endpoint.post("chat/completions", request):
             case {"choices": [{"message": {"content": str(content)}}, *_]}:
