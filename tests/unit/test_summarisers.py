@@ -6,7 +6,7 @@ import pytest
 
 from tests import locomo
 from tests.model_stand_in import ModelStandIn, Pause, Reply, completion
-from turnkeep.v1.turn_pb2 import ROLE_SYSTEM, ROLE_USER, Turn
+from turnkeep.v1.turn_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_USER, Turn
 from turnkeep_server.context.quoting import quote_text
 from turnkeep_server.context.tokens import count_text, count_turn
 from turnkeep_server.errors import StartupError
@@ -39,8 +39,8 @@ async def summariser(model):
 
 
 def test_sentences_end_where_a_reader_would_end_them():
-    sentences = ["Dr. Li paid $3.50, e.g. for tea.", '"Why?!"', "好的。", "A list", "x" * 301, "xx"]
-    assert list(split("{} {} {}{}\n{}{}".format(*sentences))) == sentences
+    sentences = ["Dr. Li paid $3.50, e.g. for tea.", '"Why?!"', "好的。", "1. A list", "x" * 301, "xx"]
+    assert list(split("{} {} {}{}\n```\n{}{}".format(*sentences))) == sentences
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,11 @@ async def test_a_full_summary_still_takes_in_news():
     facts = [said(f"My {city} Marathon is in {city} on Friday {n}.") for n, city in enumerate(cities)]
     summary = await extract(await extract("", facts, 100), [said("The shop is shut.")], 100)
     assert summary.endswith("Ana: The shop is shut.")
+
+
+async def test_what_the_user_said_outlasts_a_models_explanations():
+    lecture = Turn(role=ROLE_ASSISTANT, parts=[{"text": "Dijkstra published Shortest Paths in 1959."}])
+    assert "Osaka" in await extract("", [said("The office is in Osaka near Namba."), lecture], 25)
 
 
 async def test_a_summary_from_elsewhere_is_carried_on():

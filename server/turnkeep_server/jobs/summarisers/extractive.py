@@ -19,6 +19,9 @@ _DATE = re.compile(rf"\d\d? (?:{'|'.join(MONTHS)}) \d{{1,4}}")
 _LABELLED = re.compile(rf"([^:]{{1,{MAX_SPEAKER}}}): (.+)")
 # Marks what came from a caller's or a model's summary.
 _EARLIER = "summary"
+# Someone has already judged a summary's sentences worth keeping. A model can explain a thing again, and a
+# tool can be called again, but only the user knows what the user said.
+_SPEAKER_WEIGHTS = {_EARLIER: 2, "assistant": 0.5, "tool": 0.5}
 _PIECE_SENTENCES = 500
 # Kept for the newest sentences, so that a summary full of good old ones still moves.
 _NEW_SHARE = 0.15
@@ -83,8 +86,7 @@ def _select(old: list[Passage], new: list[Passage], tokens: int) -> list[Passage
     for place, own, worth in zip(places, encoded, worths, strict=True):
         speaker = pool[place].speaker
         costs[place] = len(own) + labels[speaker]
-        # Someone has already judged a summary's sentences worth keeping.
-        merits[place] = worth * (2 if speaker == _EARLIER else 1) / (len(own) + _FIXED_COST)
+        merits[place] = worth * _SPEAKER_WEIGHTS.get(speaker, 1) / (len(own) + _FIXED_COST)
     ranked = sorted(places, key=lambda place: (merits[place], place), reverse=True)
 
     chosen: dict[int, None] = {}

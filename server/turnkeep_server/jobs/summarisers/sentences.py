@@ -9,7 +9,7 @@ from turnkeep_server.context.quoting import MONTHS
 
 _MAX_SENTENCE = 300
 _SENTENCE = re.compile(
-    rf"""\S (?:
+    rf"""(?:\d\d?\.[ ])? \S (?:
         .{{0,{_MAX_SENTENCE}}}? (?:
             [.!?] (?<!\b[A-Z]\.) (?<!\b(?:Dr|Mr|Ms|St)\.) (?<!\bMrs\.) (?<!\.[a-z]\.) ["'”’)]? (?=\s)
             | [。！？।؟۔።] | $
@@ -41,11 +41,13 @@ _MACHINE_TEXT = re.compile(r'":|[{}]|[A-Za-z0-9+/]{40}')
 _COMMON, _RARE = 2000, 40_000
 # A token that more sentences than this have is boilerplate, and they share its worth.
 _ECHOES = 3
+# Outside English nearly every token is rare, and sheer length must not outweigh a name or a decision.
+_MAX_INFORMATION = 20
 
 
 def split(text: str) -> Iterator[str]:
-    """A sentence that is too long comes in parts."""
-    return (match[0].strip() for match in _SENTENCE.finditer(text))
+    """A sentence that is too long comes in parts. Bare punctuation is no sentence."""
+    return (match[0].strip() for match in _SENTENCE.finditer(text) if any(map(str.isalnum, match[0])))
 
 
 def worths(sentences: Sequence[str], tokens: Sequence[Sequence[int]]) -> list[float]:
@@ -67,7 +69,7 @@ def _weigh(sentence: str, information: float) -> float:
         min(len(_NAME.findall(sentence)), 3) + bool(_NUMBER.search(lowered)) + bool(_DATE.search(sentence))
     )
     commits = bool(_COMMITMENT.search(lowered))
-    worth = information + 5 * (marks + commits) + 10 * (commits and marks > 0)
+    worth = min(information, _MAX_INFORMATION) + 5 * (marks + commits) + 10 * (commits and marks > 0)
     if _OWN.search(lowered):
         worth *= 1.5
     # Questions and remarks about the listener mostly echo what the listener said.
