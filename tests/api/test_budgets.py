@@ -123,14 +123,13 @@ def test_instructions_replace_the_stored_prompt_and_are_counted_but_not_stored(s
     assert texts(get_context(stub))[0] == "Old rules."
 
 
-@TRIMS
 def test_a_context_is_the_same_whatever_was_read_before_and_whatever_is_cached(
-    two_stubs, start_server, tenant, trim
+    two_stubs, start_server, tenant
 ):
     uncached = start_server("--cache-mb", 0).stub(tenant)
     chance = random.Random(2)
     append(two_stubs[0], system("Rules."), *exchanges(300))
-    for _ in range(25):
+    for trim in [TRIM_STABLE, TRIM_FILL] * 15:
         options = {"token_budget": chance.choice([40, 300, 1500, 6000, 50_000]), "trim": trim}
         context = append(chance.choice(two_stubs), *exchanges(chance.randint(1, 4)), context=options).context
         for stub in (*two_stubs, uncached):

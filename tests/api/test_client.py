@@ -110,9 +110,9 @@ def test_a_bad_message_names_its_field_and_stores_nothing(chat, message, fields,
     assert not chat.forget()
 
 
-def test_an_oversized_request_is_bad_input_and_not_overload(chat):
+def test_a_request_too_large_for_grpc_itself_is_bad_input_and_not_overload(chat):
     with pytest.raises(turnkeep.InvalidArgument, match="32 MiB"):
-        chat.append(["x" * (11 * MIB)] * 3)
+        chat.append(["x" * (11 * MIB)] * 6)
 
 
 def test_a_context_without_a_format_says_why_it_has_no_request(chat):

@@ -30,7 +30,7 @@ class History:
     """A conversation that opens with its only system turn, and what a context of it must hold."""
 
     def __init__(self):
-        self.turns, self.cost, self.groups = {}, {}, []
+        self.turns, self.cost, self.groups, self.results = {}, {}, [], set()
         # For each turn, the user turn that opens its exchange.
         self.opener = {}
 
@@ -40,6 +40,7 @@ class History:
         self.opener[seq] = seq if turn.role == ROLE_USER else self.opener.get(seq - 1, seq)
         if turn.role == ROLE_TOOL:
             self.groups[-1].add(seq)
+            self.results.add(seq)
         else:
             self.groups.append({seq})
 
@@ -55,14 +56,16 @@ class History:
         assert all(self.opener[seq] in served for seq in served), "an exchange lacks its user turn"
         assert context.head_seq == head
 
-        cost, excerpts = dict(self.cost), 0
+        # A result that is left out would have come in as an excerpt of at most half the room.
+        half = (budget - 3 - self.cost[1]) // 2
+        cost, excerpts = self.cost | {seq: min(self.cost[seq], half) for seq in self.results - served}, 0
         for turn in context.turns:
             if turn.status == TURN_STATUS_EXCERPT:
                 excerpts += 1
                 cost[turn.seq] = turn_tokens(turn)
                 assert turn.role == ROLE_TOOL and cost[turn.seq] < self.cost[turn.seq]
-                room = budget - 3 - self.cost[1] - self.cost[question]
-                assert self.cost[turn.seq] > room // 2, "a result was cut needlessly"
+                crowded = 3 + sum(self.cost[seq] for seq in must_stay) > budget
+                assert self.cost[turn.seq] > half or crowded, "a result was cut needlessly"
             else:
                 assert turn.parts == self.turns[turn.seq].parts, "a turn was changed"
 
@@ -78,7 +81,8 @@ class History:
             asked |= next(group for group in self.groups if question - 1 in group)
             assert question - 1 in served or total(asked) > budget, "the turn being answered is missing"
         left_out = [group for group in self.groups if not group & served]
-        assert not left_out or total(self.turns) > budget, "a conversation that fits was trimmed"
+        if left_out or excerpts:
+            assert 3 + sum(self.cost.values()) > budget, "a conversation that fits was trimmed"
         if left_out and trim == TRIM_FILL:
             further = left_out[-1] | {self.opener[min(left_out[-1])]}
             assert total(served | further) > budget, "a further group would fit"
