@@ -11,8 +11,7 @@ class Estimate(NamedTuple):
 
 
 # Set at the top of what recorded requests show, because a count that is too low overflows the model's window.
-# The overhead also pays for a placeholder user turn.
 ESTIMATES = {
     "anthropic": Estimate(factor=1.4, overhead=16),
-    "gemini": Estimate(factor=1.15, overhead=8),
+    "gemini": Estimate(factor=1.25, overhead=0),
 }

@@ -33,6 +33,9 @@ def excerpt(turns: Sequence[Turn], limit: int, encoding: str) -> list[Turn]:
             room -= count_parts((piece for piece in contents if not _can_cut(piece)), encoding)
             room -= count_text(part.tool_result.name, encoding)
 
+    if room <= 0:
+        # The files alone are over the limit, and dropping every word beside them would not mend that.
+        room = limit // 4
     cuts: dict[int, dict[int, Part]] = {}
     for done, place in enumerate(sorted(costs, key=costs.__getitem__)):
         share, cost = room // (len(costs) - done), costs[place]

@@ -103,7 +103,7 @@ def _encode(messages: list[Message]) -> AnthropicFragment:
     encoded = []
     for index, message in enumerate(messages, -len(messages)):
         body = message.body
-        if len(body) > 2:
+        if isinstance(body["content"], list) and [key for key in body if key != "role"][-1] != "content":
             # With `content` last, or followed only by `role`, its end is the last bracket.
             others: Json = {key: value for key, value in body.items() if key != "content"}
             message = Message({**others, "content": body["content"]}, message.draft)

@@ -32,7 +32,7 @@ def convert(provider: Provider[F], turns: Sequence[Turn], taken: Set[str]) -> F:
 def _settle_calls(provider: Provider[Any], drafts: list[Draft], taken: Set[str]) -> set[str]:
     """Gives each call and its result one id that the provider accepts. Returns the ids that were wanted."""
     wanted: set[str] = set()
-    for (draft, index), call, answer in _exchanges(drafts):
+    for number, ((draft, index), call, answer) in enumerate(_exchanges(drafts)):
         part = draft.parts[index]
         call_id = call.call_id
         if part.HasField("opaque"):
@@ -48,6 +48,7 @@ def _settle_calls(provider: Provider[Any], drafts: list[Draft], taken: Set[str])
         if call.call_id:
             wanted.add(call.call_id)
         if answer:
+            answer[0].answers[answer[1]] = number
             _address(provider, answer, call_id, call.name)
     return wanted
 

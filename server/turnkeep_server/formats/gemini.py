@@ -17,7 +17,7 @@ from turnkeep.v1.turn_pb2 import (
 )
 from turnkeep_server.formats import gemini_request, media
 from turnkeep_server.formats.gemini_request import GeminiFragment, instruction, spelling
-from turnkeep_server.formats.json_text import Json, Malformed, dump_text, member, objects, string
+from turnkeep_server.formats.json_text import Json, dump_text, member, objects, string
 from turnkeep_server.formats.provider import Draft, Message, Provider, View, arguments_object, read_role
 
 _ROLES = {
@@ -39,10 +39,7 @@ class Gemini(Provider[GeminiFragment]):
 
     def read(self, body: Json) -> View:
         prompt = instruction(body)
-        role = ROLE_SYSTEM if prompt is not None else read_role(body, _ROLES)
-        # Another provider's message would otherwise read as an empty turn.
-        if prompt is None and "parts" not in body and (role != ROLE_ASSISTANT or "content" in body):
-            raise Malformed("lacks `parts`")
+        role = ROLE_SYSTEM if prompt is not None else read_role(body, _ROLES, "parts")
         parts = objects(body if prompt is None else prompt, "parts")
         return View(role, [self._read_part(part, role) for part in parts])
 

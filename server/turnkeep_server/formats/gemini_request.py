@@ -54,36 +54,36 @@ def encode(messages: list[Message]) -> GeminiFragment:
     ]
     asking = [message for message in messages if message.body.get("role") == "model"]
     answering = [message for message in messages if message.body.get("role") != "model"]
-    calls = [call for message in asking for call in _fields(message, "functionCall")]
+    calls = any(map(_has_call, asking))
     if calls:
-        if len(asking) > 1 and not all(one.draft.own and _fields(one, "functionCall") for one in asking):
+        if len(asking) > 1 and not all(one.draft.own and _has_call(one) for one in asking):
             asking = [asking[0].replace(parts=[part for one in asking for part in one.body["parts"]])]
-        messages = [*asking, *_one_response_turn(calls, answering)]
+        messages = [*asking, *_one_response_turn(answering)]
     return GeminiFragment(
         tuple(message.encode() for message in messages),
         opens_with_model=bool(asking),
-        opens_with_call=bool(calls),
+        opens_with_call=calls,
         all_model=not answering and not calls,
     )
 
 
-def _fields(message: Message, kind: str) -> list[Json]:
-    found = (part[key] for part in message.body["parts"] if (key := spelling(part, kind)))
-    return [value for value in found if isinstance(value, dict)]
+def _has_call(message: Message) -> bool:
+    return any(spelling(part, "functionCall") for part in message.body["parts"])
 
 
-def _one_response_turn(calls: list[Json], messages: list[Message]) -> list[Message]:
+def _one_response_turn(messages: list[Message]) -> list[Message]:
     """Every response goes in one turn, in the order of the calls. What came with them follows."""
     if not messages or (len(messages) == 1 and messages[0].draft.own):
         return messages
-    order = {str(call["id"]): index for index, call in enumerate(calls) if call.get("id")}
     responses: list[tuple[int, Json]] = []
     others = []
-    for part in (part for message in messages for part in message.body["parts"]):
-        if isinstance(reply := part.get(spelling(part, "functionResponse")), dict):
-            responses.append((order.get(str(reply.get("id")), len(responses)), part))
-        else:
-            others.append(part)
+    for message in messages:
+        calls = (call for _, call in sorted(message.draft.answers.items()))
+        for part in message.body["parts"]:
+            if spelling(part, "functionResponse"):
+                responses.append((next(calls, len(responses)), part))
+            else:
+                others.append(part)
     responses.sort(key=lambda response: response[0])
     turns = filter(None, ([part for _, part in responses], others))
     return [Message({"role": "user", "parts": parts}, messages[0].draft) for parts in turns]

@@ -29,15 +29,18 @@ def link(part: Part, turn: int) -> Link | None:
 def pair(calls: Sequence[Link], results: Sequence[Link]) -> list[int | None]:
     """For each result, the index of its call, or None if it has none.
 
-    An id finds the open call in the nearest turn. Without one, results answer a tool's calls in the order in
-    which they were made, as Gemini's do.
+    An id finds the open call in the nearest turn. Where either side has no id, results answer a tool's calls
+    in the order in which they were made, as Gemini's do.
     """
     by_id: dict[str, deque[int]] = defaultdict(deque)
     by_name: dict[str, deque[int]] = defaultdict(deque)
+    without_id: dict[str, deque[int]] = defaultdict(deque)
     for index in sorted(range(len(calls)), key=lambda index: -calls[index].turn):
         by_id[calls[index].call_id].append(index)
     for index, call in enumerate(calls):
         by_name[call.name].append(index)
+        if not call.call_id:
+            without_id[call.name].append(index)
     answered: set[int] = set()
 
     def take(queue: deque[int]) -> int | None:
@@ -47,9 +50,15 @@ def pair(calls: Sequence[Link], results: Sequence[Link]) -> list[int | None]:
                 return index
         return None
 
+    found: list[int | None] = [None] * len(results)
     # Ids go first, so that a name cannot take a call that a later id asks for.
-    found = [take(by_id[result.call_id]) if result.call_id else None for result in results]
-    return [
-        take(by_name[result.name]) if index is None and result.name else index
-        for result, index in zip(results, found, strict=True)
-    ]
+    for at, result in enumerate(results):
+        if result.call_id:
+            found[at] = take(by_id[result.call_id])
+    for at, result in enumerate(results):
+        if result.call_id and found[at] is None:
+            found[at] = take(without_id[result.name])
+    for at, result in enumerate(results):
+        if not result.call_id:
+            found[at] = take(by_name[result.name])
+    return found

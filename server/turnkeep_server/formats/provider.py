@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from turnkeep.v1.context_pb2 import LOSS_KIND_UNSUPPORTED_PART, Loss, LossKind
-from turnkeep.v1.turn_pb2 import ROLE_DEVELOPER, ROLE_SYSTEM, ROLE_USER, Format, Part, Role, ToolResult, Turn
+from turnkeep.v1.turn_pb2 import ROLE_ASSISTANT, ROLE_DEVELOPER, ROLE_SYSTEM, ROLE_USER, Format, Part, Role, ToolResult, Turn
 from turnkeep_server.formats.json_text import Json, Malformed, dump, objects, parse, string
 
 # Stand-ins for a user turn that a provider requires and the history lacks.
@@ -50,6 +50,8 @@ class Draft:
     own: bool
     # New call ids, by position in `parts`.
     new_ids: dict[int, str] = field(default_factory=dict)
+    # Which of the block's calls each result answers, by position in `parts`.
+    answers: dict[int, int] = field(default_factory=dict)
     losses: Counter[LossKind] = field(default_factory=Counter)
 
     @property
@@ -141,9 +143,12 @@ class Provider(ABC, Generic[F]):
             return None
 
 
-def read_role(body: Json, roles: Mapping[str, Role]) -> Role:
+def read_role(body: Json, roles: Mapping[str, Role], content_key: str = "content") -> Role:
     if (role := roles.get(string(body, "role"))) is None:
         raise Malformed(f"needs a `role` that is one of {', '.join(filter(None, roles))}")
+    # Another provider's message would otherwise read as an empty turn.
+    if content_key not in body and (role != ROLE_ASSISTANT or {"content", "parts"} & body.keys()):
+        raise Malformed(f"lacks `{content_key}`")
     return role
 
 
