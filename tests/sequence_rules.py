@@ -27,7 +27,7 @@ def faults(format, request, stored=None, signed_calls=False):
     if format == FORMAT_OPENAI_RESPONSES:
         return list(_responses(history, stored["input"] if stored else []))
     if format == FORMAT_ANTHROPIC:
-        return [*_anthropic(request), *(_thinking(request, stored) if stored else ())]
+        return [*_anthropic(request, stored), *(_thinking(request, stored) if stored else ())]
     return list(_gemini(history, signed_calls))
 
 
@@ -81,7 +81,7 @@ def _blocks(content):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
 
 
-def _anthropic(request):
+def _anthropic(request, stored):
     messages = request["messages"]
     if not messages or messages[0]["role"] != "user":
         yield "the first message is not the user's"
@@ -97,7 +97,9 @@ def _anthropic(request):
     if any("cache_control" in block and "thinking" in block["type"] for block in every):
         yield "a thinking block has a cache marker"
     ids = [block["id"] for block in every if block["type"] == "tool_use"]
-    if len(set(ids)) < len(ids):
+    # Recordings show Anthropic taking an id again in a later message, so a history as stored may do so.
+    as_stored = stored and without_markers(messages) == without_markers(stored["messages"])
+    if len(set(ids)) < len(ids) and not as_stored:
         yield "a call id repeats"
     if not all(re.fullmatch(r"[A-Za-z0-9_-]+", call_id) for call_id in ids):
         yield "a call id is illegal"

@@ -66,12 +66,20 @@ def render(
     fragments = []
     losses: list[Loss] = []
     taken: set[str] = set()
+    # Anthropic has both refused and accepted repeated ids, so a whole history of its own is left as it is.
+    strict = trimmed and provider.refuses_repeated_ids
     for block in blocks:
         fragment: Fragment | None = block.memo.get(format)
-        if fragment is None or (fragment.call_ids and fragment.call_ids & taken != fragment.taken):
-            fragment = block.memo[format] = convert(provider, block.turns(), taken)
+        if fragment is None or (
+            fragment.call_ids
+            and (
+                fragment.call_ids & taken != fragment.taken or (fragment.taken and fragment.strict != strict)
+            )
+        ):
+            fragment = block.memo[format] = convert(provider, block.turns(), taken, strict)
         if fragment.call_ids:
             taken |= fragment.call_ids
+            strict = strict or (fragment.has_converted_call and provider.refuses_repeated_ids)
         if fragment.losses:
             losses += fragment.losses
         fragments.append(fragment)

@@ -14,13 +14,17 @@ from turnkeep_server.formats.provider import Draft, F, Message, Provider
 _Place = tuple[Draft, int]
 
 
-def convert(provider: Provider[F], turns: Sequence[Turn], taken: Set[str]) -> F:
-    """`taken` holds the call ids of the blocks before this one."""
+def convert(provider: Provider[F], turns: Sequence[Turn], taken: Set[str], strict: bool) -> F:
+    """`taken` holds earlier blocks' call ids. The provider's own turns may repeat them unless `strict`."""
     drafts = [Draft(turn, list(turn.parts), turn.native.format == provider.format) for turn in turns]
-    wanted = _settle_calls(provider, drafts, taken)
+    wanted = _settle_calls(provider, drafts, taken, strict)
     fragment = provider.encode([message for draft in drafts for message in _messages(provider, draft)])
     fragment.call_ids = frozenset(wanted)
     fragment.taken = frozenset(call_id for call_id in wanted if call_id in taken)
+    fragment.strict = strict
+    fragment.has_converted_call = any(
+        part.HasField("tool_call") for draft in drafts if not draft.own for part in draft.parts
+    )
     fragment.losses = tuple(
         Loss(kind=kind, seq=draft.turn.seq, count=count)
         for draft in drafts
@@ -29,18 +33,19 @@ def convert(provider: Provider[F], turns: Sequence[Turn], taken: Set[str]) -> F:
     return fragment
 
 
-def _settle_calls(provider: Provider[Any], drafts: list[Draft], taken: Set[str]) -> set[str]:
+def _settle_calls(provider: Provider[Any], drafts: list[Draft], taken: Set[str], strict: bool) -> set[str]:
     """Gives each call and its result one id that the provider accepts. Returns the ids that were wanted."""
     wanted: set[str] = set()
     for number, ((draft, index), call, answer) in enumerate(_exchanges(drafts)):
         part = draft.parts[index]
         call_id = call.call_id
+        repeated = call_id in wanted or (call_id in taken and (strict or not draft.own))
         if part.HasField("opaque"):
             # Only its provider can read such a call, and only its provider knows what a result looks like.
             if not provider.own_block(part) or (answer and not _can_answer_opaque(provider, answer)):
                 _leave_out((draft, index), answer)
                 continue
-        elif not _may_keep(provider, draft, call_id, repeated=call_id in wanted or call_id in taken):
+        elif not _may_keep(provider, draft, call_id, repeated=repeated):
             # From the turn's place in the conversation, so that every request has the same id.
             digest = hashlib.sha256(f"{draft.turn.seq} {index} {call_id}".encode()).hexdigest()
             call_id = draft.new_ids[index] = f"call_{digest[:24]}"

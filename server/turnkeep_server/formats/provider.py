@@ -12,7 +12,17 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from turnkeep.v1.context_pb2 import LOSS_KIND_UNSUPPORTED_PART, Loss, LossKind
-from turnkeep.v1.turn_pb2 import ROLE_ASSISTANT, ROLE_DEVELOPER, ROLE_SYSTEM, ROLE_USER, Format, Part, Role, ToolResult, Turn
+from turnkeep.v1.turn_pb2 import (
+    ROLE_ASSISTANT,
+    ROLE_DEVELOPER,
+    ROLE_SYSTEM,
+    ROLE_USER,
+    Format,
+    Part,
+    Role,
+    ToolResult,
+    Turn,
+)
 from turnkeep_server.formats.json_text import Json, Malformed, dump, objects, parse, string
 
 # Stand-ins for a user turn that a provider requires and the history lacks.
@@ -95,6 +105,9 @@ class Fragment:
     # The call ids that the block would like to keep, and those of them that earlier blocks had taken.
     call_ids: frozenset[str] = frozenset()
     taken: frozenset[str] = frozenset()
+    # Whether its own turns had to give up those ids, and whether it holds a call from elsewhere.
+    strict: bool = False
+    has_converted_call: bool = False
 
 
 F = TypeVar("F", bound=Fragment)
@@ -103,7 +116,7 @@ F = TypeVar("F", bound=Fragment)
 class Provider(ABC, Generic[F]):
     format: Format
     history_key: str
-    # Whether the provider itself refuses a repeated call id, so that its own turns need new ones too.
+    # Whether the provider may refuse a repeated call id, so that its own turns can need new ones too.
     refuses_repeated_ids = False
     ids_are_optional = False
 

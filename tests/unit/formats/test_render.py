@@ -65,6 +65,15 @@ def test_only_the_ids_that_must_change_do():
     assert faults(ANTHROPIC, request) == []
 
 
+def test_anthropics_own_repeated_ids_change_only_once_the_history_is_not_as_stored():
+    def history(first):
+        return question(), loop(first, "a"), loop(ANTHROPIC, "a")
+
+    assert rendered(ANTHROPIC, *history(ANTHROPIC))[1] == []
+    assert rendered(ANTHROPIC, *history(ANTHROPIC), trimmed=True)[1] == [(LOSS_KIND_CALL_ID, 4)]
+    assert rendered(ANTHROPIC, *history(CHAT))[1] == [(LOSS_KIND_CALL_ID, 4)]
+
+
 def test_a_new_id_leaves_the_rest_of_a_native_message_alone():
     request, _ = rendered(ANTHROPIC, question(), loop(ANTHROPIC, "b.c", "hm"))
     assert request["messages"][1]["content"][0] == {"type": "thinking", "thinking": "hm", "signature": "c2ln"}
