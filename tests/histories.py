@@ -134,6 +134,8 @@ def random_history(rng):
         for step in range(rng.randint(0, 3)):
             ids = ["a", "b", "c", "no.good:id", "x" * 70]
             calls = [(id, rng.choice(["find", "book"])) for id in rng.sample(ids, rng.randint(1, 3))]
+            if format == FORMAT_ANTHROPIC:
+                calls = [(f"{id}{number}_{step}", name) for id, name in calls]
             if format in (0, FORMAT_GEMINI) and rng.random() < 0.5:
                 calls = [("", name) for _, name in calls]
             if rng.random() < 0.2:

@@ -5,6 +5,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from turnkeep.v1.turn_pb2 import FORMAT_ANTHROPIC, FORMAT_GEMINI, FORMAT_OPENAI_CHAT, FORMAT_OPENAI_RESPONSES
 
@@ -71,7 +72,7 @@ def _responses(items, stored):
         else:
             yield ORPHAN
     ids = [item.get("id") for item in items]
-    for item, follower in zip(stored, stored[1:], strict=False):
+    for item, follower in pairwise(stored):
         tied = item.get("type") == "reasoning" and follower.get("id")
         if tied and (item["id"] in ids) != (follower["id"] in ids):
             yield "reasoning and its follower are parted"

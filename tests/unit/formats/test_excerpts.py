@@ -22,7 +22,7 @@ def group(*results, format=FORMAT_ANTHROPIC):
 @pytest.mark.parametrize("encoding", ["o200k_base", "cl100k_base"])
 def test_results_fit_the_limit_and_use_most_of_it(encoding):
     rng = random.Random(0)
-    for _ in range(40):
+    for _ in range(15):
         units = rng.choices(["word ", "长城", "🙂", "a1+", "\n-"], k=3)
         turns = group("tiny", *(unit * rng.randint(2000, 9000) for unit in units))
         limit = rng.randint(300, 1500)

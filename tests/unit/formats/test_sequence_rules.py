@@ -14,7 +14,7 @@ from turnkeep.v1.turn_pb2 import FORMAT_OPENAI_RESPONSES as RESPONSES
 
 
 def request_of(format, script):
-    """u: the user speaks; t: the model does; c:ID,ID: it calls; k:ID: it thinks, then calls; r:ID: a result."""
+    """u: the user speaks; t: the model; c:ID,ID: it calls; k:ID: it thinks, then calls; r:ID: a result."""
     turns = []
     for word in script.split():
         kind, _, ids = word.partition(":")
