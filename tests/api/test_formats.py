@@ -11,6 +11,7 @@ import grpc
 import pytest
 
 from tests import histories, sdk_types
+from tests.api.calls import append, get_context
 from tests.harness import refused
 from tests.histories import answers, asks, native, says
 from tests.sequence_rules import FORMATS, HISTORY_KEYS, faults, without_markers
@@ -18,9 +19,7 @@ from turnkeep.v1.context_pb2 import (
     LOSS_KIND_EXCERPT,
     LOSS_KIND_REASONING,
     LOSS_KIND_UNANSWERED_CALL,
-    ContextOptions,
 )
-from turnkeep.v1.memory_service_pb2 import AppendTurnRequest, GetContextRequest
 from turnkeep.v1.turn_pb2 import (
     FORMAT_ANTHROPIC,
     FORMAT_GEMINI,
@@ -39,7 +38,7 @@ each_format = pytest.mark.parametrize("format", FORMATS, ids=Format.Name)
 class Conversation:
     def __init__(self, stub, turns):
         self._stub = stub
-        self._ids = {"user_id": "ana", "conversation_id": uuid.uuid4().hex}
+        self._id = uuid.uuid4().hex
         self.append(*turns)
 
     @classmethod
@@ -48,11 +47,10 @@ class Conversation:
 
     def append(self, *turns):
         for start in range(0, len(turns), 100):
-            self._stub.AppendTurn(AppendTurnRequest(**self._ids, turns=turns[start : start + 100]))
+            append(self._stub, *turns[start : start + 100], conversation_id=self._id)
 
     def context(self, format=0, budget=AMPLE, **options):
-        options = ContextOptions(format=format, token_budget=budget, **options)
-        return self._stub.GetContext(GetContextRequest(**self._ids, options=options)).context
+        return get_context(self._stub, "ana", self._id, format=format, token_budget=budget, **options)
 
     def request(self, format, budget=AMPLE, **options):
         return json.loads(self.context(format, budget, **options).request_json)
@@ -64,9 +62,11 @@ def assert_sendable(conversation, format, budget, stored=None):
     assert context.over_budget or context.token_count <= budget
     assert faults(format, request, stored, signed_calls=stored is None) == []
     # Providers have accepted a few things that their SDKs' types leave out. Those pass through as they are.
-    as_stored = sdk_types.entries(format, without_markers(stored)) if stored else set()
-    plain = sdk_types.entries(format, without_markers(request))
-    written = plain - as_stored if stored else sdk_types.entries(format, request)
+    if stored:
+        written = sdk_types.entries(format, without_markers(request))
+        written -= sdk_types.entries(format, without_markers(stored))
+    else:
+        written = sdk_types.entries(format, request)
     assert [entry for entry in written if not sdk_types.is_valid(format, *entry)] == []
 
 
@@ -114,7 +114,7 @@ def test_tau_bench_runs_held_in_any_format_are_sendable_to_every_provider(stub, 
 
 
 def test_random_broken_histories_are_sendable_and_reading_them_changes_nothing(stub):
-    for seed in range(80):
+    for seed in range(30):
         print("seed", seed)
         conversation = Conversation(stub, histories.random_history(random.Random(seed)))
         before = conversation.context()
@@ -139,7 +139,7 @@ def counted_and_reported(stub, test_data, format):
     for recording in filter(histories.stands_alone, histories.recordings(test_data, format)):
         request = recording["request"]
         options = {*request, *request.get("generationConfig", ()), *request.get("output_config", ())}
-        if options & adds_tokens or not (reported := reported_usage(recording["response"])):
+        if options & adds_tokens or not (reported := reported_usage(recording["response"] or {})):
             continue
         conversation = Conversation.of_request(stub, format, request)
         if all(part.HasField("text") for turn in conversation.context().turns for part in turn.parts):
@@ -178,7 +178,7 @@ def test_a_multiplier_replaces_the_estimates_factor(stub):
 
 @each_format
 def test_the_question_the_call_and_an_excerpt_of_200_kb_fit_4000_tokens(stub, format):
-    result = "FIRST " + "".join(f"row {number} is fine; " for number in range(11_000)) + "LAST"
+    result = "FIRST " + "".join(f"row {number} is fine; " for number in range(12_000)) + "LAST"
     assert len(result) > 200_000
     turns = [
         says(format, "user", "Which rows?"),

@@ -71,9 +71,11 @@ class OpenAIResponses(Provider[Fragment]):
         if body.get("execution") == "server":
             call_id = ""
         is_result = call_id and kind.endswith(("_output", "_response", "_result"))
-        role = SPEAKERS.get(string(body, "role"), ROLE_TOOL if is_result else ROLE_ASSISTANT)
-        linked = role in (ROLE_ASSISTANT, ROLE_TOOL)
-        return View(role, [media.opaque(self.format, body, call_id if linked else "")])
+        # An item under the developer's role, such as `additional_tools`, is no prompt for `instructions` to
+        # replace, so it stays in place among the model's turns.
+        if body.get("role") == "user":
+            return View(ROLE_USER, [media.opaque(self.format, body)])
+        return View(ROLE_TOOL if is_result else ROLE_ASSISTANT, [media.opaque(self.format, body, call_id)])
 
     def _read_content(self, body: Json, key: str) -> list[Part]:
         return [
