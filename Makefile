@@ -63,7 +63,7 @@ postgres: .venv/.run
 	@touch $@
 
 .venv/.lint: .venv/.test
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[lint]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[lint,embeddings]'
 	@touch $@
 
 # Apart from .venv, because it holds protobuf back to its own version.
