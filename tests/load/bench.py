@@ -88,6 +88,7 @@ class Bench(contextlib.ExitStack):
         self.folder = folder
         self.report = report
         self._cluster = harness.Database(database_url)
+        self._others: list[harness.Database] = []
         self._pids: list[int] = []
         checkpointer = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"
         self.postgres_pid = psutil.Process(self._cluster.query(checkpointer)[0]["pid"]).ppid()
@@ -99,12 +100,19 @@ class Bench(contextlib.ExitStack):
         return quick if self.report.quick else full
 
     def new_database(self) -> harness.Database:
-        return self.enter_context(self._cluster.new_database())
+        """For a baseline or another library."""
+        self._others.append(self.enter_context(self._cluster.new_database()))
+        return self._others[-1]
+
+    def analyze_others(self) -> None:
+        """Spares baselines and other libraries the plans made for empty tables. Turnkeep gets no help."""
+        for database in self._others:
+            database.query("ANALYZE")
 
     @functools.cached_property
     def database(self) -> harness.Database:
         """The one that all of the scenario's Turnkeep servers share."""
-        return self.new_database()
+        return self.enter_context(self._cluster.new_database())
 
     @functools.cached_property
     def tenant(self) -> harness.Tenant:

@@ -39,6 +39,7 @@ def populate(bench: Bench, *targets: Target) -> range:
         turns = Writer(number).turns(TURNS)
         for target in targets:
             store(target, number, turns)
+    bench.analyze_others()
     return numbers
 
 

@@ -63,17 +63,18 @@ def run(bench: Bench) -> None:
     def compare(chats: int, length: int, steps: int) -> Rounds:
         for contender in contenders.values():
             contender.start(chats, length)
+        bench.analyze_others()
         bench.settle()
         # Steps lengthen a chat, so short ones are replaced for every round.
-        restart_at = length if length == SHORT and not bench.report.quick else 0
+        restart_at = length if length == SHORT else 0
         return bench.interleave(
             {name: functools.partial(each.measure, steps, restart_at) for name, each in contenders.items()}
         )
 
     lengths = bench.pick({SHORT: 15, 1000: 10, 10_000: 6}, quick={SHORT: 5, 200: 5})
     alone = {length: compare(1, length, steps) for length, steps in lengths.items()}
-    chats = bench.pick(CHATS_AT_ONCE, quick=4)
-    together = compare(chats, SHORT, bench.pick(15, quick=3))
+    chats = bench.pick(CHATS_AT_ONCE, quick=2)
+    together = compare(chats, SHORT, bench.pick(20, quick=3))
 
     bench.report.table(
         {
