@@ -4,6 +4,7 @@ python -m tests.load.chats MODULE:FUNCTION WHERE
 """
 
 import asyncio
+import gc
 import inspect
 import json
 import pkgutil
@@ -37,6 +38,8 @@ async def talk(step, exchanges: list[list[str]], threads: ThreadPoolExecutor) ->
 
 async def main(contender: str, where: str) -> None:
     start = await pkgutil.resolve_name(f"{__package__}.{contender}")(where)
+    # One full collection over a large library's modules would stall a whole round.
+    gc.freeze()
     threads = ThreadPoolExecutor(CHATS_AT_ONCE)
     chats = []
     while line := await asyncio.to_thread(sys.stdin.readline):
