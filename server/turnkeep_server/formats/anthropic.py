@@ -18,7 +18,15 @@ from turnkeep.v1.turn_pb2 import (
 from turnkeep_server.formats import anthropic_request, media
 from turnkeep_server.formats.anthropic_request import AnthropicFragment
 from turnkeep_server.formats.json_text import Json, blocks, dump_text, member, string
-from turnkeep_server.formats.provider import Draft, Message, Provider, View, arguments_object, read_role
+from turnkeep_server.formats.provider import (
+    Draft,
+    Message,
+    Provider,
+    View,
+    arguments_object,
+    bounded,
+    read_role,
+)
 
 _ROLES = {"system": ROLE_SYSTEM, "user": ROLE_USER, "assistant": ROLE_ASSISTANT}
 _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]+")
@@ -31,7 +39,7 @@ class Anthropic(Provider[AnthropicFragment]):
 
     def read(self, body: Json) -> View:
         role = read_role(body, _ROLES)
-        return View(role, [self._read_block(block, role) for block in blocks(body, "content")])
+        return View(role, bounded(self._read_block(block, role) for block in blocks(body, "content")))
 
     def _read_block(self, block: Json, role: Role | None = None) -> Part:
         part = None

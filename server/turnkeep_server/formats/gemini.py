@@ -18,7 +18,15 @@ from turnkeep.v1.turn_pb2 import (
 from turnkeep_server.formats import gemini_request, media
 from turnkeep_server.formats.gemini_request import GeminiFragment, instruction, spelling
 from turnkeep_server.formats.json_text import Json, dump_text, member, objects, string
-from turnkeep_server.formats.provider import Draft, Message, Provider, View, arguments_object, read_role
+from turnkeep_server.formats.provider import (
+    Draft,
+    Message,
+    Provider,
+    View,
+    arguments_object,
+    bounded,
+    read_role,
+)
 
 _ROLES = {
     "system": ROLE_SYSTEM,
@@ -41,7 +49,7 @@ class Gemini(Provider[GeminiFragment]):
         prompt = instruction(body)
         role = ROLE_SYSTEM if prompt is not None else read_role(body, _ROLES, "parts")
         parts = objects(body if prompt is None else prompt, "parts")
-        return View(role, [self._read_part(part, role) for part in parts])
+        return View(role, bounded(self._read_part(part, role) for part in parts))
 
     def _read_part(self, part: Json, role: Role | None = None) -> Part:
         read = None

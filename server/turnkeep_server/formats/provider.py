@@ -23,7 +23,7 @@ from turnkeep.v1.turn_pb2 import (
     ToolResult,
     Turn,
 )
-from turnkeep_server.formats.json_text import Json, Malformed, dump, objects, parse, string
+from turnkeep_server.formats.json_text import MAX_ENTRIES, Json, Malformed, dump, objects, parse, string
 
 # Stand-ins for a user turn that a provider requires and the history lacks.
 OPENING = "(start of conversation)"
@@ -163,6 +163,17 @@ def read_role(body: Json, roles: Mapping[str, Role], content_key: str = "content
     if content_key not in body and (role != ROLE_ASSISTANT or {"content", "parts"} & body.keys()):
         raise Malformed(f"lacks `{content_key}`")
     return role
+
+
+def bounded(parts: Iterable[Part]) -> list[Part]:
+    """Stops reading at the limit on parts, which the results' own parts would otherwise multiply."""
+    read = []
+    count = 0
+    for part in parts:
+        read.append(part)
+        if (count := count + 1 + len(part.tool_result.parts)) > MAX_ENTRIES:
+            raise Malformed(f"has too many parts, counting those in tool results; the limit is {MAX_ENTRIES}")
+    return read
 
 
 def arguments_object(arguments: str) -> Json:

@@ -61,6 +61,13 @@ def test_bad_json_is_refused_with_its_cause_and_without_its_text(text, problem):
     assert "secret" not in str(refusal.value)
 
 
+def test_parts_inside_results_count_towards_the_limit():
+    result = {"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": ""}] * 2047}
+    assert len(derived(native(FORMAT_ANTHROPIC, {"role": "user", "content": [result] * 2})).parts) == 2
+    with pytest.raises(InvalidArgument, match="the limit is 4096"):
+        derived(native(FORMAT_ANTHROPIC, {"role": "user", "content": [result] * 3}))
+
+
 def test_json_at_the_depth_limit_is_accepted():
     text = '{"role": "user", "content": "Hi", "extra": ' + "[" * 127 + "]" * 127 + ', "more": []}'
     assert derived(Turn(native=Native(format=FORMAT_OPENAI_CHAT, json=text))).parts[0].text == "Hi"
