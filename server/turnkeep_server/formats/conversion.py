@@ -103,6 +103,9 @@ def _address(provider: Provider[Any], answer: _Place, call_id: str, name: str) -
         draft.own = False
     else:
         result = part.tool_result
+        # A provider that can do without ids goes by the name, so the result must take its call's.
+        if provider.ids_are_optional and result.name != name:
+            draft.own = False
         if draft.own and (result.call_id == call_id or (provider.ids_are_optional and not result.call_id)):
             return
     draft.new_ids[index] = call_id

@@ -80,6 +80,13 @@ def test_a_new_id_leaves_the_rest_of_a_native_message_alone():
     assert faults(ANTHROPIC, request) == []
 
 
+def test_a_gemini_result_takes_the_name_of_the_call_that_its_id_answers():
+    request, _ = rendered(
+        GEMINI, question(), [*asks(GEMINI, [("a", "find")]), answers(GEMINI, "a", "book", "")]
+    )
+    assert request["contents"][2]["parts"][0]["functionResponse"]["name"] == "find"
+
+
 def test_results_without_ids_answer_calls_in_order_even_after_a_stand_in():
     def group():
         stand_in = answers(0, "", "find", "unknown")
