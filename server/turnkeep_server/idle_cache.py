@@ -18,10 +18,10 @@ class Sized(Protocol):
 class _Slot:
     __slots__ = ("nbytes", "used", "value")
 
-    def __init__(self, value: Sized) -> None:
+    def __init__(self, value: Sized, key_bytes: int) -> None:
         self.value: Any = value
-        # With the key, this slot and the LRU's own records.
-        self.nbytes = value.nbytes + 700
+        # With a small key, this slot and the LRU's own records.
+        self.nbytes = value.nbytes + key_bytes + 700
         self.used = True
 
 
@@ -44,9 +44,9 @@ class IdleCache:
         slot.used = True
         return slot.value
 
-    def put(self, key: Hashable, value: Sized) -> None:
+    def put(self, key: Hashable, value: Sized, key_bytes: int = 0) -> None:
         """Also records the new size of a value that has grown."""
-        slot = _Slot(value)
+        slot = _Slot(value, key_bytes)
         if slot.nbytes <= self.max_bytes:
             self._slots[key] = slot
         else:

@@ -22,10 +22,14 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from turnkeep.v1 import facts_pb2 as turnkeep_dot_v1_dot_facts__pb2
 from turnkeep.v1 import memory_pb2 as turnkeep_dot_v1_dot_memory__pb2
+from turnkeep.v1 import notes_pb2 as turnkeep_dot_v1_dot_notes__pb2
+from turnkeep.v1 import projects_pb2 as turnkeep_dot_v1_dot_projects__pb2
+from turnkeep.v1 import search_pb2 as turnkeep_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n turnkeep/v1/memory_service.proto\x12\x0bturnkeep.v1\x1a\x18turnkeep/v1/memory.proto2\xca\x02\n\rMemoryService\x12M\n\nAppendTurn\x12\x1e.turnkeep.v1.AppendTurnRequest\x1a\x1f.turnkeep.v1.AppendTurnResponse\x12M\n\nGetContext\x12\x1e.turnkeep.v1.GetContextRequest\x1a\x1f.turnkeep.v1.GetContextResponse\x12X\n\rStreamContext\x12!.turnkeep.v1.StreamContextRequest\x1a\".turnkeep.v1.StreamContextResponse0\x01\x12\x41\n\x06\x46orget\x12\x1a.turnkeep.v1.ForgetRequest\x1a\x1b.turnkeep.v1.ForgetResponseB\'\n\x0bturnkeep.v1P\x01Z\x16turnkeep/v1;turnkeepv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n turnkeep/v1/memory_service.proto\x12\x0bturnkeep.v1\x1a\x17turnkeep/v1/facts.proto\x1a\x18turnkeep/v1/memory.proto\x1a\x17turnkeep/v1/notes.proto\x1a\x1aturnkeep/v1/projects.proto\x1a\x18turnkeep/v1/search.proto2\xee\x0f\n\rMemoryService\x12M\n\nAppendTurn\x12\x1e.turnkeep.v1.AppendTurnRequest\x1a\x1f.turnkeep.v1.AppendTurnResponse\x12M\n\nGetContext\x12\x1e.turnkeep.v1.GetContextRequest\x1a\x1f.turnkeep.v1.GetContextResponse\x12X\n\rStreamContext\x12!.turnkeep.v1.StreamContextRequest\x1a\".turnkeep.v1.StreamContextResponse0\x01\x12\x41\n\x06\x46orget\x12\x1a.turnkeep.v1.ForgetRequest\x1a\x1b.turnkeep.v1.ForgetResponse\x12\x44\n\x07PinTurn\x12\x1b.turnkeep.v1.PinTurnRequest\x1a\x1c.turnkeep.v1.PinTurnResponse\x12J\n\tUnpinTurn\x12\x1d.turnkeep.v1.UnpinTurnRequest\x1a\x1e.turnkeep.v1.UnpinTurnResponse\x12P\n\x0b\x41\x64\x64\x44\x65\x63ision\x12\x1f.turnkeep.v1.AddDecisionRequest\x1a .turnkeep.v1.AddDecisionResponse\x12Y\n\x0e\x44\x65leteDecision\x12\".turnkeep.v1.DeleteDecisionRequest\x1a#.turnkeep.v1.DeleteDecisionResponse\x12\x44\n\x07GetPins\x12\x1b.turnkeep.v1.GetPinsRequest\x1a\x1c.turnkeep.v1.GetPinsResponse\x12M\n\nPutSummary\x12\x1e.turnkeep.v1.PutSummaryRequest\x1a\x1f.turnkeep.v1.PutSummaryResponse\x12M\n\nGetSummary\x12\x1e.turnkeep.v1.GetSummaryRequest\x1a\x1f.turnkeep.v1.GetSummaryResponse\x12P\n\x0bSearchTurns\x12\x1f.turnkeep.v1.SearchTurnsRequest\x1a .turnkeep.v1.SearchTurnsResponse\x12\\\n\x0fSetFactsEnabled\x12#.turnkeep.v1.SetFactsEnabledRequest\x1a$.turnkeep.v1.SetFactsEnabledResponse\x12\x44\n\x07\x41\x64\x64\x46\x61\x63t\x12\x1b.turnkeep.v1.AddFactRequest\x1a\x1c.turnkeep.v1.AddFactResponse\x12M\n\nUpdateFact\x12\x1e.turnkeep.v1.UpdateFactRequest\x1a\x1f.turnkeep.v1.UpdateFactResponse\x12M\n\nDeleteFact\x12\x1e.turnkeep.v1.DeleteFactRequest\x1a\x1f.turnkeep.v1.DeleteFactResponse\x12J\n\tListFacts\x12\x1d.turnkeep.v1.ListFactsRequest\x1a\x1e.turnkeep.v1.ListFactsResponse\x12_\n\x10\x41\x64\x64ProjectMember\x12$.turnkeep.v1.AddProjectMemberRequest\x1a%.turnkeep.v1.AddProjectMemberResponse\x12h\n\x13RemoveProjectMember\x12\'.turnkeep.v1.RemoveProjectMemberRequest\x1a(.turnkeep.v1.RemoveProjectMemberResponse\x12\x65\n\x12ListProjectMembers\x12&.turnkeep.v1.ListProjectMembersRequest\x1a\'.turnkeep.v1.ListProjectMembersResponse\x12V\n\rDeleteProject\x12!.turnkeep.v1.DeleteProjectRequest\x1a\".turnkeep.v1.DeleteProjectResponse\x12P\n\x0bPromoteFact\x12\x1f.turnkeep.v1.PromoteFactRequest\x1a .turnkeep.v1.PromoteFactResponse\x12\x62\n\x11\x44\x65leteProjectFact\x12%.turnkeep.v1.DeleteProjectFactRequest\x1a&.turnkeep.v1.DeleteProjectFactResponse\x12_\n\x10ListProjectFacts\x12$.turnkeep.v1.ListProjectFactsRequest\x1a%.turnkeep.v1.ListProjectFactsResponseB\'\n\x0bturnkeep.v1P\x01Z\x16turnkeep/v1;turnkeepv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,6 +37,6 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'turnkeep.v1.memory_service_
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013turnkeep.v1P\001Z\026turnkeep/v1;turnkeepv1'
-  _globals['_MEMORYSERVICE']._serialized_start=76
-  _globals['_MEMORYSERVICE']._serialized_end=406
+  _globals['_MEMORYSERVICE']._serialized_start=180
+  _globals['_MEMORYSERVICE']._serialized_end=2210
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,8 @@
+from turnkeep.v1 import facts_pb2 as _facts_pb2
 from turnkeep.v1 import memory_pb2 as _memory_pb2
+from turnkeep.v1 import notes_pb2 as _notes_pb2
+from turnkeep.v1 import projects_pb2 as _projects_pb2
+from turnkeep.v1 import search_pb2 as _search_pb2
 from google.protobuf import descriptor as _descriptor
 from typing import ClassVar as _ClassVar
 

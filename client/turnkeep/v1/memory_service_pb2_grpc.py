@@ -3,7 +3,11 @@
 import grpc
 import warnings
 
+from turnkeep.v1 import facts_pb2 as turnkeep_dot_v1_dot_facts__pb2
 from turnkeep.v1 import memory_pb2 as turnkeep_dot_v1_dot_memory__pb2
+from turnkeep.v1 import notes_pb2 as turnkeep_dot_v1_dot_notes__pb2
+from turnkeep.v1 import projects_pb2 as turnkeep_dot_v1_dot_projects__pb2
+from turnkeep.v1 import search_pb2 as turnkeep_dot_v1_dot_search__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
 GRPC_VERSION = grpc.__version__
@@ -59,6 +63,106 @@ class MemoryServiceStub(object):
                 request_serializer=turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.SerializeToString,
                 response_deserializer=turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.FromString,
                 _registered_method=True)
+        self.PinTurn = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/PinTurn',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.PinTurnRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.PinTurnResponse.FromString,
+                _registered_method=True)
+        self.UnpinTurn = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/UnpinTurn',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.UnpinTurnRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.UnpinTurnResponse.FromString,
+                _registered_method=True)
+        self.AddDecision = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/AddDecision',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.AddDecisionRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.AddDecisionResponse.FromString,
+                _registered_method=True)
+        self.DeleteDecision = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/DeleteDecision',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.DeleteDecisionRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.DeleteDecisionResponse.FromString,
+                _registered_method=True)
+        self.GetPins = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/GetPins',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.GetPinsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.GetPinsResponse.FromString,
+                _registered_method=True)
+        self.PutSummary = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/PutSummary',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.PutSummaryRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.PutSummaryResponse.FromString,
+                _registered_method=True)
+        self.GetSummary = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/GetSummary',
+                request_serializer=turnkeep_dot_v1_dot_notes__pb2.GetSummaryRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_notes__pb2.GetSummaryResponse.FromString,
+                _registered_method=True)
+        self.SearchTurns = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/SearchTurns',
+                request_serializer=turnkeep_dot_v1_dot_search__pb2.SearchTurnsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_search__pb2.SearchTurnsResponse.FromString,
+                _registered_method=True)
+        self.SetFactsEnabled = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/SetFactsEnabled',
+                request_serializer=turnkeep_dot_v1_dot_facts__pb2.SetFactsEnabledRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_facts__pb2.SetFactsEnabledResponse.FromString,
+                _registered_method=True)
+        self.AddFact = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/AddFact',
+                request_serializer=turnkeep_dot_v1_dot_facts__pb2.AddFactRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_facts__pb2.AddFactResponse.FromString,
+                _registered_method=True)
+        self.UpdateFact = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/UpdateFact',
+                request_serializer=turnkeep_dot_v1_dot_facts__pb2.UpdateFactRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_facts__pb2.UpdateFactResponse.FromString,
+                _registered_method=True)
+        self.DeleteFact = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/DeleteFact',
+                request_serializer=turnkeep_dot_v1_dot_facts__pb2.DeleteFactRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_facts__pb2.DeleteFactResponse.FromString,
+                _registered_method=True)
+        self.ListFacts = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListFacts',
+                request_serializer=turnkeep_dot_v1_dot_facts__pb2.ListFactsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_facts__pb2.ListFactsResponse.FromString,
+                _registered_method=True)
+        self.AddProjectMember = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/AddProjectMember',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.AddProjectMemberRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.AddProjectMemberResponse.FromString,
+                _registered_method=True)
+        self.RemoveProjectMember = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/RemoveProjectMember',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.RemoveProjectMemberRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.RemoveProjectMemberResponse.FromString,
+                _registered_method=True)
+        self.ListProjectMembers = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListProjectMembers',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectMembersRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectMembersResponse.FromString,
+                _registered_method=True)
+        self.DeleteProject = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/DeleteProject',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectResponse.FromString,
+                _registered_method=True)
+        self.PromoteFact = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/PromoteFact',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.PromoteFactRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.PromoteFactResponse.FromString,
+                _registered_method=True)
+        self.DeleteProjectFact = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/DeleteProjectFact',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectFactRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectFactResponse.FromString,
+                _registered_method=True)
+        self.ListProjectFacts = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListProjectFacts',
+                request_serializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsResponse.FromString,
+                _registered_method=True)
 
 
 class MemoryServiceServicer(object):
@@ -97,6 +201,146 @@ class MemoryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PinTurn(self, request, context):
+        """Keeps a turn at the front of the context after it leaves the window.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnpinTurn(self, request, context):
+        """Undoes `PinTurn`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddDecision(self, request, context):
+        """Pins a short statement that is not a turn.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteDecision(self, request, context):
+        """Removes a decision.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPins(self, request, context):
+        """Returns a conversation's pinned turns and decisions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutSummary(self, request, context):
+        """Replaces the conversation's summaries with the caller's own. Later ones are rolled on from it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSummary(self, request, context):
+        """Returns the newest summary.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchTurns(self, request, context):
+        """Finds turns with the ranking that recall uses.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetFactsEnabled(self, request, context):
+        """Opts a user in to facts, or out. They are off until then.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddFact(self, request, context):
+        """Records a fact about a user who has opted in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateFact(self, request, context):
+        """Changes a fact's text.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteFact(self, request, context):
+        """Removes a fact.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFacts(self, request, context):
+        """Lists a user's facts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddProjectMember(self, request, context):
+        """Adds a user to a project. The first member creates it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveProjectMember(self, request, context):
+        """Removes a member, whose contexts lose the project's facts at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProjectMembers(self, request, context):
+        """Lists a project's members.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteProject(self, request, context):
+        """Deletes a project's facts and memberships. Its members' conversations stay.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PromoteFact(self, request, context):
+        """Shares a fact with a project.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteProjectFact(self, request, context):
+        """Removes a project's fact. Any member may.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProjectFacts(self, request, context):
+        """Lists a project's facts, for a member.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MemoryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -119,6 +363,106 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.Forget,
                     request_deserializer=turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.FromString,
                     response_serializer=turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.SerializeToString,
+            ),
+            'PinTurn': grpc.unary_unary_rpc_method_handler(
+                    servicer.PinTurn,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.PinTurnRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.PinTurnResponse.SerializeToString,
+            ),
+            'UnpinTurn': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnpinTurn,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.UnpinTurnRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.UnpinTurnResponse.SerializeToString,
+            ),
+            'AddDecision': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddDecision,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.AddDecisionRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.AddDecisionResponse.SerializeToString,
+            ),
+            'DeleteDecision': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteDecision,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.DeleteDecisionRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.DeleteDecisionResponse.SerializeToString,
+            ),
+            'GetPins': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPins,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.GetPinsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.GetPinsResponse.SerializeToString,
+            ),
+            'PutSummary': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutSummary,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.PutSummaryRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.PutSummaryResponse.SerializeToString,
+            ),
+            'GetSummary': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSummary,
+                    request_deserializer=turnkeep_dot_v1_dot_notes__pb2.GetSummaryRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_notes__pb2.GetSummaryResponse.SerializeToString,
+            ),
+            'SearchTurns': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchTurns,
+                    request_deserializer=turnkeep_dot_v1_dot_search__pb2.SearchTurnsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_search__pb2.SearchTurnsResponse.SerializeToString,
+            ),
+            'SetFactsEnabled': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetFactsEnabled,
+                    request_deserializer=turnkeep_dot_v1_dot_facts__pb2.SetFactsEnabledRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_facts__pb2.SetFactsEnabledResponse.SerializeToString,
+            ),
+            'AddFact': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddFact,
+                    request_deserializer=turnkeep_dot_v1_dot_facts__pb2.AddFactRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_facts__pb2.AddFactResponse.SerializeToString,
+            ),
+            'UpdateFact': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateFact,
+                    request_deserializer=turnkeep_dot_v1_dot_facts__pb2.UpdateFactRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_facts__pb2.UpdateFactResponse.SerializeToString,
+            ),
+            'DeleteFact': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteFact,
+                    request_deserializer=turnkeep_dot_v1_dot_facts__pb2.DeleteFactRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_facts__pb2.DeleteFactResponse.SerializeToString,
+            ),
+            'ListFacts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFacts,
+                    request_deserializer=turnkeep_dot_v1_dot_facts__pb2.ListFactsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_facts__pb2.ListFactsResponse.SerializeToString,
+            ),
+            'AddProjectMember': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddProjectMember,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.AddProjectMemberRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.AddProjectMemberResponse.SerializeToString,
+            ),
+            'RemoveProjectMember': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveProjectMember,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.RemoveProjectMemberRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.RemoveProjectMemberResponse.SerializeToString,
+            ),
+            'ListProjectMembers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProjectMembers,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectMembersRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectMembersResponse.SerializeToString,
+            ),
+            'DeleteProject': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteProject,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectResponse.SerializeToString,
+            ),
+            'PromoteFact': grpc.unary_unary_rpc_method_handler(
+                    servicer.PromoteFact,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.PromoteFactRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.PromoteFactResponse.SerializeToString,
+            ),
+            'DeleteProjectFact': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteProjectFact,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectFactRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.DeleteProjectFactResponse.SerializeToString,
+            ),
+            'ListProjectFacts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProjectFacts,
+                    request_deserializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -234,6 +578,546 @@ class MemoryService(object):
             '/turnkeep.v1.MemoryService/Forget',
             turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.SerializeToString,
             turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PinTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/PinTurn',
+            turnkeep_dot_v1_dot_notes__pb2.PinTurnRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.PinTurnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnpinTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/UnpinTurn',
+            turnkeep_dot_v1_dot_notes__pb2.UnpinTurnRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.UnpinTurnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddDecision(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/AddDecision',
+            turnkeep_dot_v1_dot_notes__pb2.AddDecisionRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.AddDecisionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteDecision(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/DeleteDecision',
+            turnkeep_dot_v1_dot_notes__pb2.DeleteDecisionRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.DeleteDecisionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPins(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/GetPins',
+            turnkeep_dot_v1_dot_notes__pb2.GetPinsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.GetPinsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutSummary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/PutSummary',
+            turnkeep_dot_v1_dot_notes__pb2.PutSummaryRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.PutSummaryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSummary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/GetSummary',
+            turnkeep_dot_v1_dot_notes__pb2.GetSummaryRequest.SerializeToString,
+            turnkeep_dot_v1_dot_notes__pb2.GetSummaryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchTurns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/SearchTurns',
+            turnkeep_dot_v1_dot_search__pb2.SearchTurnsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_search__pb2.SearchTurnsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetFactsEnabled(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/SetFactsEnabled',
+            turnkeep_dot_v1_dot_facts__pb2.SetFactsEnabledRequest.SerializeToString,
+            turnkeep_dot_v1_dot_facts__pb2.SetFactsEnabledResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddFact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/AddFact',
+            turnkeep_dot_v1_dot_facts__pb2.AddFactRequest.SerializeToString,
+            turnkeep_dot_v1_dot_facts__pb2.AddFactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateFact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/UpdateFact',
+            turnkeep_dot_v1_dot_facts__pb2.UpdateFactRequest.SerializeToString,
+            turnkeep_dot_v1_dot_facts__pb2.UpdateFactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteFact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/DeleteFact',
+            turnkeep_dot_v1_dot_facts__pb2.DeleteFactRequest.SerializeToString,
+            turnkeep_dot_v1_dot_facts__pb2.DeleteFactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFacts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListFacts',
+            turnkeep_dot_v1_dot_facts__pb2.ListFactsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_facts__pb2.ListFactsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddProjectMember(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/AddProjectMember',
+            turnkeep_dot_v1_dot_projects__pb2.AddProjectMemberRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.AddProjectMemberResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveProjectMember(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/RemoveProjectMember',
+            turnkeep_dot_v1_dot_projects__pb2.RemoveProjectMemberRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.RemoveProjectMemberResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProjectMembers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListProjectMembers',
+            turnkeep_dot_v1_dot_projects__pb2.ListProjectMembersRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.ListProjectMembersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteProject(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/DeleteProject',
+            turnkeep_dot_v1_dot_projects__pb2.DeleteProjectRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.DeleteProjectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PromoteFact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/PromoteFact',
+            turnkeep_dot_v1_dot_projects__pb2.PromoteFactRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.PromoteFactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteProjectFact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/DeleteProjectFact',
+            turnkeep_dot_v1_dot_projects__pb2.DeleteProjectFactRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.DeleteProjectFactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProjectFacts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListProjectFacts',
+            turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -14,3 +14,14 @@ class Settings:
     database_connections: int = 10
     max_calls: int = 2048
     drain_seconds: float = 20.0
+    summaries: bool = True
+    summary_url: str | None = field(default=None, repr=False)
+    summary_model: str | None = None
+    summary_key: str | None = field(default=None, repr=False)
+    summary_window: int = 8000
+    # Without a URL, the model is a local one.
+    embedding_url: str | None = field(default=None, repr=False)
+    embedding_model: str | None = None
+    embedding_key: str | None = field(default=None, repr=False)
+    model_timeout_seconds: float = 120.0
+    job_lease_seconds: float = 30.0

@@ -57,10 +57,8 @@ def encode(tail: Tail, recipe: Recipe, layout: Layout, recalled: Recalled | None
     )
     losses = layout.losses + _account(context, recipe, layout, recalled)
     if recipe.format:
-        changed = not layout.whole and bool(omitted or layout.losses)
-        request, lost = formats.render(
-            recipe.format, groups, stable=len(stable), trimmed=changed or bool(front or late)
-        )
+        changed = bool(front or late or omitted or (layout.losses and not layout.whole))
+        request, lost = formats.render(recipe.format, groups, stable=len(stable), trimmed=changed)
         losses += lost
         pieces = [header(Context.REQUEST_JSON_FIELD_NUMBER, len(request)), request]
     else:

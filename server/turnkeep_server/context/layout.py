@@ -11,6 +11,7 @@ from turnkeep_server.context.notes import Checkpoint, Facts
 from turnkeep_server.context.recipe import Recipe
 from turnkeep_server.context.sections import Section, fit, frame_cost, summary_cost
 from turnkeep_server.context.tail import ShortTail, Tail
+from turnkeep_server.context.tokens import DEFAULT_ENCODING
 from turnkeep_server.context.window import Windows
 
 # Shares of the room that the turns which must stay, and recall, leave.
@@ -134,15 +135,18 @@ class Planner:
         facts = self._facts(int(rest * FACTS_SHARE))
         checkpoints = self._fitting_checkpoints(int(rest * SUMMARY_SHARE))
         room -= recall + (int(rest * FACTS_SHARE) if facts.left_out and facts.quotes else facts.tokens)
-        # Set aside whichever checkpoint is used, so that the window does not depend on the choice.
-        room -= max((summary_cost(each, recipe.encoding) for each in checkpoints), default=0)
-        step = max(int(base * (1 - SUMMARY_SHARE if checkpoints else 1)) // 4, 0)
-
         costs = recipe.costs(groups)
         between = self._charge_between(
             groups, costs, room - self._newest_cost(groups) - int(rest * PINS_SHARE)
         )
         windows = Windows(groups, costs, recipe, from_start=tail.from_start)
+        # Set aside whichever checkpoint is used, so that the window does not depend on the choice.
+        summary_room = max((summary_cost(each, recipe.encoding) for each in checkpoints), default=0)
+        step = max(int(base * (1 - SUMMARY_SHARE if checkpoints else 1)) // 4, 0)
+        if summary_room and room - summary_room < windows.cost_with_last_reply() <= room:
+            checkpoints, summary_room = [], 0
+        room -= summary_room
+
         # What leaves the window takes room at the front, which can push more out of the window.
         set_aside = 0
         while True:
@@ -284,6 +288,9 @@ class Planner:
         # Short of the share, which shrinks with a long question.
         share = int(base * SUMMARY_SHARE * 0.8)
         tokens = min(share - frame_cost("summary", self._recipe.encoding), _SUMMARY_TOKENS[-1])
+        if self._recipe.encoding != DEFAULT_ENCODING:
+            # Summarisers count in the default encoding, which needs fewer tokens for most scripts.
+            tokens = tokens * 2 // 3
         if tokens not in _SUMMARY_TOKENS:
             return None
         for each in known:

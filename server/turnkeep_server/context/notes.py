@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.context.quoting import quote_text, quote_turn
+from turnkeep_server.context.recall import TextRanker
 from turnkeep_server.context.tokens import count_text
 from turnkeep_server.records import StoredSummary, StoredTurn
 
@@ -60,13 +61,19 @@ class Facts:
         self._texts = list(texts.values())
         self._by_id = {fact_id: Quote(text) for fact_id, text in texts.items()}
         self.quotes = list(self._by_id.values())
-        self.nbytes = 2 * sum(quote.nbytes for quote in self.quotes)
+        # With the ranker.
+        self.nbytes = 3 * sum(quote.nbytes for quote in self.quotes)
 
     def named(self, ids: Iterable[str]) -> set[Quote]:
         return {self._by_id[fact_id] for fact_id in ids if fact_id in self._by_id}
 
     def by_relevance(self, query: str) -> list[Quote]:
-        return self.quotes[::-1]
+        """Of equal matches, the newer comes first."""
+        return [self.quotes[-1 - position] for position in self._ranker.rank(query)]
+
+    @cached_property
+    def _ranker(self) -> TextRanker:
+        return TextRanker(self._texts[::-1])
 
 
 NO_FACTS = Facts(None, {})

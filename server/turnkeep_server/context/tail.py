@@ -10,6 +10,7 @@ from turnkeep_server.context.quoting import spoken_text
 from turnkeep_server.records import REPEATED_SYSTEM, SYSTEM, TOMBSTONE, State, StoredTail, StoredTurn
 
 _QUESTION_CHARACTERS = 4000
+_SMALL_USES = 16
 
 
 class ShortTail(Exception):
@@ -125,6 +126,12 @@ class Tail:
         text = spoken_text(group.turns()[0]) if group else ""
         half = _QUESTION_CHARACTERS // 2
         return text if len(text) <= _QUESTION_CHARACTERS else f"{text[:half]} {text[-half:]}"
+
+    def outgrows(self, room: int) -> bool:
+        """Counts a use. True once the large budget that the tail was read for has not been seen for a while."""
+        small = self.span > 4 * room + 16_000 and len(self.groups) > 500
+        self.shared["small uses"] = uses = self.shared.get("small uses", 0) + 1 if small else 0
+        return uses > _SMALL_USES
 
     @property
     def nbytes(self) -> int:

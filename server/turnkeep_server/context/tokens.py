@@ -10,11 +10,11 @@ from importlib import resources
 import tiktoken
 
 from turnkeep.v1.turn_pb2 import Part, Turn
+from turnkeep_server.formats.media import MEDIA_TOKENS
 
 DEFAULT_ENCODING = "o200k_base"
 TURN_OVERHEAD = 4
 CONTEXT_OVERHEAD = 3
-MEDIA_TOKENS = 1600
 
 # An encoding is a rank table plus the expression that splits text into words. tiktoken offers these
 # only together with a download of the table.

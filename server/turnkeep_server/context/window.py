@@ -1,6 +1,6 @@
 """Where the window of verbatim turns starts."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
 from turnkeep_server.context.groups import Group
@@ -24,6 +24,11 @@ class Windows:
 
     def cost(self, start: int) -> int:
         return self._totals[len(self._groups) - start - 1] + self._recipe.cost(self._groups[start].opener)
+
+    def cost_with_last_reply(self) -> int:
+        """Of the shortest window that holds the group before the latest user turn."""
+        latest = self._groups[-1].opener or self._groups[-1]
+        return self.cost(max(bisect_left(self._groups, latest.seq, key=lambda group: group.seq) - 1, 0))
 
     def start(self, room: int, step: int) -> int:
         """Never past the newest group. A `step` of 0 fills the room."""

@@ -7,13 +7,34 @@ grants no access.
 import base64
 import hashlib
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeVar
 
 from turnkeep_server.errors import InvalidArgument
 
 DEFAULT_PAGE_SIZE = 50
 MAX_PAGE_SIZE = 1000
 _MAX_TOKEN_CHARACTERS = 4096
+
+
+T = TypeVar("T")
+
+
+class Paged(Protocol):
+    @property
+    def page_size(self) -> int: ...
+    @property
+    def page_token(self) -> str: ...
+
+
+def page_of(items: Mapping[str, T], request: Paged, listing: str) -> tuple[list[T], str]:
+    """A page of a small collection in the order of its keys, and the next page's token."""
+    size = page_size(request.page_size)
+    (after,) = page_position(request.page_token, listing, "")
+    keys = sorted(key for key in items if key > after)
+    return [items[key] for key in keys[:size]], page_token(listing, keys[size - 1]) if len(
+        keys
+    ) > size else ""
 
 
 def page_size(asked: int) -> int:

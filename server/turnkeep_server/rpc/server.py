@@ -1,6 +1,9 @@
 """The gRPC server: its options, services and port."""
 
+from typing import Any
+
 import grpc
+from google.protobuf import descriptor_pool
 from grpc_health.v1 import health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -8,6 +11,20 @@ from turnkeep_server.errors import StartupError
 from turnkeep_server.rpc.admission import MAX_REQUEST_BYTES
 from turnkeep_server.rpc.health import Health
 from turnkeep_server.rpc.service import SERVICE, Service
+
+
+class _Symbols:
+    """The default descriptor pool, which also finds a method's file, as ghz asks of reflection."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(descriptor_pool.Default(), name)
+
+    def FindFileContainingSymbol(self, symbol: str) -> Any:
+        pool = descriptor_pool.Default()
+        try:
+            return pool.FindFileContainingSymbol(symbol)
+        except KeyError:
+            return pool.FindMethodByName(symbol).containing_service.file
 
 
 def server_options(*, share_port: bool = False) -> list[tuple[str, int]]:
@@ -31,12 +48,12 @@ async def start_server(
 ) -> tuple[grpc.aio.Server, str]:
     """Returns the server and the address that it is bound to."""
     server = grpc.aio.server(options=server_options(share_port=share_port))
-    server.add_generic_rpc_handlers(
-        [grpc.method_handlers_generic_handler(SERVICE.full_name, service.handlers())]
-    )
+    handlers = service.handlers()
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
+    server.add_registered_method_handlers(SERVICE.full_name, handlers)
     health_pb2_grpc.add_HealthServicer_to_server(health.servicer, server)
     reflection.enable_server_reflection(
-        [SERVICE.full_name, "grpc.health.v1.Health", reflection.SERVICE_NAME], server
+        [SERVICE.full_name, "grpc.health.v1.Health", reflection.SERVICE_NAME], server, _Symbols()
     )
     try:
         port = server.add_insecure_port(listen)

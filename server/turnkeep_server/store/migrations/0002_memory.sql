@@ -47,6 +47,8 @@ CREATE TABLE turnkeep.jobs (
     -- For a summary: its size, and how many of the newest tokens it leaves alone.
     tokens          integer NOT NULL,
     spare_tokens    integer NOT NULL,
+    -- For embeddings: the turns up to this one have theirs.
+    after_seq       bigint NOT NULL,
     queued_at       timestamptz NOT NULL DEFAULT now(),
     -- When a worker may next take it: at once, after a back-off, or when the lease runs out.
     due_at          timestamptz NOT NULL DEFAULT now(),

@@ -60,12 +60,19 @@ BEGIN
         c.head_offset, c.path_turns, c.path_system_turns, c.path_tokens, c.project_id,
         u.key_id, u.wrapped_key, u.facts_stamp,
         ARRAY(
-            (SELECT turn FROM own WHERE on_path AND kind IN (1, 2, 3) AND token_offset > tail.start)
+            -- One range of the index for each kind: with IN, the offset would only filter.
+            (SELECT turn FROM own WHERE on_path AND kind = 1 AND token_offset > tail.start)
+            UNION ALL
+            (SELECT turn FROM own WHERE on_path AND kind = 2 AND token_offset > tail.start)
+            UNION ALL
+            (SELECT turn FROM own WHERE on_path AND kind = 3 AND token_offset > tail.start)
             UNION ALL -- the user turn whose exchange the tail starts in
             (SELECT turn FROM own WHERE on_path AND kind = 1 AND token_offset <= tail.start
              ORDER BY token_offset DESC LIMIT 1)
             UNION ALL -- the opening system turns, and the repeats when the whole path may fit
-            (SELECT turn FROM own WHERE on_path AND kind IN (4, 5) AND token_offset <= tail.all_systems_to)
+            (SELECT turn FROM own WHERE on_path AND kind = 4 AND token_offset <= tail.all_systems_to)
+            UNION ALL
+            (SELECT turn FROM own WHERE on_path AND kind = 5 AND token_offset <= tail.all_systems_to)
             UNION ALL
             (SELECT turn FROM own WHERE on_path AND kind = 4 AND token_offset > tail.all_systems_to
              ORDER BY token_offset DESC, seq DESC LIMIT p_later_system_turns)),
