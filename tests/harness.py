@@ -131,6 +131,21 @@ class Database:
         return len(self.query(waiting, self.name))
 
     @contextlib.contextmanager
+    def holding(self, statement):
+        """Holds the locks that `statement` takes."""
+        with ThreadPoolExecutor(1) as pool, contextlib.closing(asyncio.new_event_loop()) as loop:
+
+            def wait(coroutine):
+                return pool.submit(loop.run_until_complete, coroutine).result()
+
+            connection = wait(asyncpg.connect(self.url))
+            try:
+                wait(connection.execute(f"BEGIN; {statement}"))
+                yield
+            finally:
+                wait(connection.close())
+
+    @contextlib.contextmanager
     def outage(self):
         """Cuts every connection to this database and refuses new ones."""
         self._parent.query(f"ALTER DATABASE {self.name} ALLOW_CONNECTIONS false")

@@ -63,6 +63,71 @@ def serve(
             help="How long calls in flight may go on after SIGTERM or Ctrl-C.",
         ),
     ] = Settings.drain_seconds,
+    summaries: Annotated[
+        bool,
+        typer.Option(
+            envvar="TURNKEEP_SUMMARIES", help="Summarise what leaves the window, in the background."
+        ),
+    ] = Settings.summaries,
+    summary_url: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TURNKEEP_SUMMARY_URL",
+            metavar="URL",
+            help="An OpenAI-compatible API to write summaries. Text is sent to it.",
+        ),
+    ] = Settings.summary_url,
+    summary_model: Annotated[
+        str | None,
+        typer.Option(envvar="TURNKEEP_SUMMARY_MODEL", metavar="NAME", help="The model at --summary-url."),
+    ] = Settings.summary_model,
+    summary_key: Annotated[
+        str | None,
+        typer.Option(envvar="TURNKEEP_SUMMARY_KEY", metavar="KEY", help="Its API key. Prefer the variable."),
+    ] = Settings.summary_key,
+    summary_window: Annotated[
+        int, typer.Option(envvar="TURNKEEP_SUMMARY_WINDOW", help="Its context length in tokens.")
+    ] = Settings.summary_window,
+    embedding_url: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TURNKEEP_EMBEDDING_URL",
+            metavar="URL",
+            help="An OpenAI-compatible API for embeddings. Text is sent to it.",
+        ),
+    ] = Settings.embedding_url,
+    embedding_model: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TURNKEEP_EMBEDDING_MODEL",
+            metavar="NAME",
+            help="The model there, or else an ONNX model's hub name or folder.",
+        ),
+    ] = Settings.embedding_model,
+    embedding_key: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TURNKEEP_EMBEDDING_KEY", metavar="KEY", help="Its API key. Prefer the variable."
+        ),
+    ] = Settings.embedding_key,
+    model_timeout_seconds: Annotated[
+        float,
+        typer.Option(
+            envvar="TURNKEEP_MODEL_TIMEOUT_SECONDS",
+            min=0.1,
+            max=3600,
+            help="How long a job waits for a model.",
+        ),
+    ] = Settings.model_timeout_seconds,
+    job_lease_seconds: Annotated[
+        float,
+        typer.Option(
+            envvar="TURNKEEP_JOB_LEASE_SECONDS",
+            min=1,
+            max=3600,
+            help="How soon a dead server's job is taken over.",
+        ),
+    ] = Settings.job_lease_seconds,
 ) -> None:
     """Run the server.
 
@@ -100,6 +165,16 @@ def serve(
             database_connections=database_connections,
             max_calls=max_calls,
             drain_seconds=drain_seconds,
+            summaries=summaries,
+            summary_url=summary_url,
+            summary_model=summary_model,
+            summary_key=summary_key,
+            summary_window=summary_window,
+            embedding_url=embedding_url,
+            embedding_model=embedding_model,
+            embedding_key=embedding_key,
+            model_timeout_seconds=model_timeout_seconds,
+            job_lease_seconds=job_lease_seconds,
         )
         if folder:
             uvloop.run(key_files.ensure_api_key(folder, settings.database_url))

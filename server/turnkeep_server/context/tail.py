@@ -128,7 +128,7 @@ class Tail:
         return text if len(text) <= _QUESTION_CHARACTERS else f"{text[:half]} {text[-half:]}"
 
     def outgrows(self, room: int) -> bool:
-        """Counts a use. True once the large budget that the tail was read for has not been seen for a while."""
+        """Counts a use. True once the large budget that it was read for has not been seen for a while."""
         small = self.span > 4 * room + 16_000 and len(self.groups) > 500
         self.shared["small uses"] = uses = self.shared.get("small uses", 0) + 1 if small else 0
         return uses > _SMALL_USES

@@ -42,7 +42,7 @@ class Summarising:
         await self._summaries.put_rolled(job, basis, summary, done=offset >= goal or not taken)
 
     def _next_turns(self, following: list[StoredTurn], offset: int, goal: int) -> list[StoredTurn]:
-        """Up to the turn that reaches `goal`, or as many as the summariser takes at once, but at least one."""
+        """Up to the turn that reaches `goal`, or as many as the summariser takes at once."""
         taken: list[StoredTurn] = []
         limit = offset + self._summariser.window
         for turn in following:

@@ -1,4 +1,4 @@
-"""Search indexes of whole conversations. They exist only in memory, under the cache's limit and stamp rule."""
+"""Search indexes of whole conversations. They are only in memory, under the cache's limit and stamps."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,6 +1,6 @@
 """The gRPC server: its options, services and port."""
 
-from typing import Any
+from typing import Any, cast
 
 import grpc
 from google.protobuf import descriptor_pool
@@ -53,7 +53,7 @@ async def start_server(
     server.add_registered_method_handlers(SERVICE.full_name, handlers)
     health_pb2_grpc.add_HealthServicer_to_server(health.servicer, server)
     reflection.enable_server_reflection(
-        [SERVICE.full_name, "grpc.health.v1.Health", reflection.SERVICE_NAME], server, _Symbols()
+        [SERVICE.full_name, "grpc.health.v1.Health", reflection.SERVICE_NAME], server, cast(Any, _Symbols())
     )
     try:
         port = server.add_insecure_port(listen)

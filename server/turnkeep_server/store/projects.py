@@ -61,7 +61,7 @@ class Projects:
             return bool(await connection.fetchval(SQL["delete_fact"], owner.tenant, project_id, digest))
 
     async def facts(self, owner: Owner, project_id: str) -> tuple[int | None, dict[str, ProjectFact]]:
-        """The project's stamp, None unless the user is a member, and its facts under names that reveal nothing."""
+        """The project's stamp, None unless the user is a member, and its facts under opaque names."""
         rows = await self._database.fetch(SQL["facts"], *owner, project_id)
         if not rows:
             return None, {}
