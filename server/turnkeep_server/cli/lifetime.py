@@ -31,7 +31,7 @@ def stop_event() -> asyncio.Event:
 async def serve_until_stopped(
     settings: Settings, announce: Callable[[str], None], stop: asyncio.Event | None = None
 ) -> None:
-    from turnkeep_server.cli.wiring import running_server
+    from turnkeep_server.cli.running import running_server
 
     async with running_server(settings) as address:
         stop = stop or stop_event()

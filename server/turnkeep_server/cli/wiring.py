@@ -1,13 +1,13 @@
-"""Puts one server process together, and takes it apart."""
+"""Puts the operations together from the store, the cache and the models."""
 
 import asyncio
-import gc
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
+from functools import partial
+from typing import NamedTuple
 
 from turnkeep_server.cli.models import embedder_of, summariser_of
 from turnkeep_server.cli.settings import Settings
-from turnkeep_server.context.tokens import DEFAULT_ENCODING, encoding
 from turnkeep_server.failures import repeat
 from turnkeep_server.idle_cache import SWEEP_SECONDS, IdleCache
 from turnkeep_server.jobs.runner import Runner
@@ -23,13 +23,8 @@ from turnkeep_server.memory.projects import Sharing
 from turnkeep_server.memory.searching import Searching
 from turnkeep_server.memory.tails import Tails
 from turnkeep_server.memory.wishes import Wishes
-from turnkeep_server.rpc.authentication import Authenticator
-from turnkeep_server.rpc.health import CHECK_SECONDS, Health
-from turnkeep_server.rpc.server import start_server
-from turnkeep_server.rpc.service import Service
-from turnkeep_server.store.api_keys import ApiKeys
 from turnkeep_server.store.appends import Appends
-from turnkeep_server.store.database import open_database
+from turnkeep_server.store.database import Database
 from turnkeep_server.store.erasure import Erasure
 from turnkeep_server.store.facts import UserFacts
 from turnkeep_server.store.jobs import EMBEDDINGS, SUMMARY, Job, JobQueue
@@ -42,80 +37,62 @@ from turnkeep_server.store.search import SearchData
 from turnkeep_server.store.summaries import Summaries
 
 
+class Parts(NamedTuple):
+    operations: list[object]
+    # Each runs until it is cancelled.
+    background: list[Callable[[], Coroutine[None, None, None]]]
+    cache: IdleCache
+    contexts: Contexts
+    runner: Runner
+
+
 @asynccontextmanager
-async def running_server(settings: Settings) -> AsyncIterator[str]:
-    """Yields the bound address. Leaving it lets the calls in flight finish."""
+async def wired(
+    settings: Settings, database: Database, keyring: Keyring, erasure: Erasure
+) -> AsyncIterator[Parts]:
     summariser, embedder = summariser_of(settings), embedder_of(settings)
-    async with open_database(settings.database_url, settings.database_connections) as database:
-        erasure = Erasure(database)
-        keyring = Keyring(database, settings.master_key, erasure)
-        await keyring.check_master_key()
-        locks = Locks(database, keyring)
-        reads = Reads(database, keyring)
-        appends = Appends(database, keyring, erasure)
-        summaries = Summaries(database, keyring, locks)
-        facts = UserFacts(database, keyring, locks)
-        projects = Projects(database, keyring, locks)
-        search_data = SearchData(database, keyring, locks)
-        queue = JobQueue(database)
-        cache = IdleCache(settings.cache_mb << 20)
+    locks = Locks(database, keyring)
+    reads = Reads(database, keyring)
+    appends = Appends(database, keyring, erasure)
+    summaries = Summaries(database, keyring, locks)
+    facts = UserFacts(database, keyring, locks)
+    projects = Projects(database, keyring, locks)
+    search_data = SearchData(database, keyring, locks)
+    queue = JobQueue(database)
+    cache = IdleCache(settings.cache_mb << 20)
 
-        steps: dict[str, Callable[[Job], Awaitable[None]]] = {}
-        embeddings = None
-        if summariser:
-            steps[SUMMARY] = Summarising(summariser, reads, summaries, queue).step
-        if embedder:
-            from turnkeep_server.jobs.embedding import Embedding
+    steps: dict[str, Callable[[Job], Awaitable[None]]] = {}
+    embeddings = None
+    if summariser:
+        steps[SUMMARY] = Summarising(summariser, reads, summaries, queue).step
+    if embedder:
+        from turnkeep_server.jobs.embedding import Embedding
 
-            embedding = Embedding(embedder, search_data, queue, cache)
-            steps[EMBEDDINGS], embeddings = embedding.step, Embeddings(embedder.name, embedding.of_query)
-        wishes = Wishes(steps)
-        # An endpoint's work is mostly waiting, while local work competes with calls.
-        at_once = 4 if settings.summary_url or settings.embedding_url else 1
-        runner = Runner(queue, wishes, steps, lease_seconds=settings.job_lease_seconds, at_once=at_once)
+        embedding = Embedding(embedder, search_data, queue, cache)
+        steps[EMBEDDINGS], embeddings = embedding.step, Embeddings(embedder.name, embedding.of_query)
+    wishes = Wishes(steps)
+    # An endpoint's work is mostly waiting, while local work competes with calls.
+    at_once = 4 if settings.summary_url or settings.embedding_url else 1
+    runner = Runner(queue, wishes, steps, lease_seconds=settings.job_lease_seconds, at_once=at_once)
 
-        tails = Tails(reads, cache)
-        searching = Searching(reads, search_data, Indexes(reads, search_data, cache, wishes, embeddings))
-        contexts = Contexts(reads, cache, tails, FactCache(facts, projects, cache), searching, wishes)
-        operations = [
-            contexts,
-            searching,
-            Appending(appends, tails, contexts),
-            Forgetting(erasure, keyring, cache),
-            Noting(Pins(locks), summaries),
-            FactKeeping(facts),
-            Sharing(projects),
-        ]
-        service = Service(operations, Authenticator(ApiKeys(database)), settings.max_calls)
-        health = Health(database)
-
-        encoding(DEFAULT_ENCODING)
-        await health.check()
-        _calm_the_collector()
-        server, address = await start_server(service, health, settings.listen, share_port=settings.share_port)
-        background = [
-            repeat(health.check, CHECK_SECONDS),
-            repeat(service.streams.cut_revoked, 1),
-            repeat(cache.sweep, SWEEP_SECONDS),
-            repeat(keyring.cache.sweep, SWEEP_SECONDS),
-            repeat(erasure.purge_abandoned, 10),
-            runner.run(),
-        ]
-        tasks = [asyncio.create_task(work) for work in background]
-        try:
-            yield address
-        finally:
-            await health.servicer.enter_graceful_shutdown()
-            service.streams.cut_endless()
-            await server.stop(settings.drain_seconds)
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            await asyncio.gather(*(model.aclose() for model in (summariser, embedder) if model))
-
-
-def _calm_the_collector() -> None:
-    """Calls make few cycles, and each collection walks the objects of every call in flight."""
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
+    tails = Tails(reads, cache)
+    searching = Searching(reads, search_data, Indexes(reads, search_data, cache, wishes, embeddings))
+    contexts = Contexts(reads, cache, tails, FactCache(facts, projects, cache), searching, wishes)
+    operations = [
+        contexts,
+        searching,
+        Appending(appends, tails, contexts),
+        Forgetting(erasure, keyring, cache),
+        Noting(Pins(locks), summaries),
+        FactKeeping(facts),
+        Sharing(projects),
+    ]
+    background = [
+        partial(repeat, cache.sweep, SWEEP_SECONDS),
+        partial(repeat, keyring.cache.sweep, SWEEP_SECONDS),
+        partial(repeat, erasure.purge_abandoned, 10),
+    ]
+    try:
+        yield Parts(operations, [*background, runner.run], cache, contexts, runner)
+    finally:
+        await asyncio.gather(*(model.aclose() for model in (summariser, embedder) if model))

@@ -174,9 +174,10 @@ class Planner:
         if start:
             self._summarise(layout, checkpoints, groups, start)
             if recall:
-                before = min(self._start_when_asked(groups, costs, room - set_aside, step), first.seq)
+                then = self._first_when_asked(groups, costs, room - set_aside, step)
                 held = {quote.seq for quote in front.pins.quotes if quote.is_turn}
-                layout.recall = RecallRoom(recall, before, held | {opener.seq} if opener else held)
+                held |= {group.seq for group in (opener, then.opener) if group}
+                layout.recall = RecallRoom(recall, min(then.seq, first.seq), held)
         return layout
 
     def _served(self, room: int) -> list[Group]:
@@ -300,14 +301,14 @@ class Planner:
                 return None
         return SummaryWish(tokens, base // 20)
 
-    def _start_when_asked(self, groups: list[Group], costs: list[int], room: int, step: int) -> int:
+    def _first_when_asked(self, groups: list[Group], costs: list[int], room: int, step: int) -> Group:
         """Where the window started when the latest user turn was the newest: recall ignores the tool loop."""
         latest = groups[-1].opener or groups[-1]
         end = bisect_right(groups, latest.seq, key=_SEQ)
         if not end or sum(costs[end:]) > room + self._recipe.recall_tokens:
-            return latest.seq
+            return latest
         windows = Windows(groups[:end], costs[:end], self._recipe, from_start=self._tail.from_start)
-        return groups[windows.start(room, step)].seq
+        return groups[windows.start(room, step)]
 
     def _report(self, layout: Layout, groups: list[Group], start: int, front: Front) -> None:
         first_seq = groups[start].seq if start else 0

@@ -1,10 +1,9 @@
 """Calls to an OpenAI-compatible endpoint. Retrying is the caller's business."""
 
 import asyncio
+import json
 from collections.abc import Mapping
 from typing import Any
-
-import orjson
 
 from turnkeep_server.errors import StartupError, TurnkeepError
 
@@ -57,12 +56,13 @@ class Endpoint:
                     body += chunk
                     if len(body) > MAX_ANSWER_BYTES:
                         raise ModelError(f"the model's answer is over {MAX_ANSWER_BYTES >> 20} MiB")
-            return orjson.loads(body)
+            # orjson would refuse a reply that was cut in the middle of a surrogate pair.
+            return json.loads(body)
         except TimeoutError:
             raise ModelError(f"the model endpoint did not answer in {self._timeout:g} seconds") from None
         except httpx.HTTPError as error:
             raise ModelError(f"the call to the model endpoint failed: {type(error).__name__}") from None
-        except orjson.JSONDecodeError:
+        except (ValueError, RecursionError):
             raise ModelError("the model's answer is not valid JSON") from None
 
     async def aclose(self) -> None:
