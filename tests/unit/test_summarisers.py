@@ -155,7 +155,6 @@ async def test_an_answer_that_overruns_is_cut_after_a_sentence(model, summariser
         (completion(None), "no summary"),
         (completion(" \n"), "no summary"),
         (completion("<think>private"), "no summary"),
-        (completion("private \ud800"), "not valid JSON"),
     ],
 )
 async def test_a_failure_is_one_error_without_users_text(model, summariser, reply, cause):

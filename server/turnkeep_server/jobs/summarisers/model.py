@@ -97,7 +97,8 @@ class EndpointSummariser:
         match await self._endpoint.post("chat/completions", request):
             case {"choices": [{"message": {"content": str(content)}}, *_]}:
                 if answer := _THOUGHTS.sub("", content).strip():
-                    return answer
+                    # A reply can end in half of a surrogate pair.
+                    return answer.encode(errors="replace").decode()
         raise ModelError("the model's answer holds no summary")
 
 
