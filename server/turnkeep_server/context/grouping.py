@@ -16,12 +16,13 @@ class Grouping:
     of a conversation finds the same groups, after skipping to the first end that it can be sure of.
     """
 
-    __slots__ = ("_calm", "_opener", "_run", "_sure", "closed", "losses", "nbytes")
+    __slots__ = ("_calm", "_opener", "_run", "_sure", "closed", "has_results", "losses", "nbytes")
 
     def __init__(self, *, from_start: bool, opener: Group | None = None) -> None:
         self.closed: list[Group] = []
         self.losses: tuple[Loss, ...] = ()
         self.nbytes = opener.nbytes if opener else 0
+        self.has_results = False
         self._opener = opener
         self._run: tuple[Step, ...] = ()
         # Turns since the last call or bare reasoning.
@@ -29,7 +30,8 @@ class Grouping:
         self._sure = from_start
 
     def copy(self) -> "Grouping":
-        twin = Grouping(from_start=self._sure)
+        twin = Grouping.__new__(Grouping)
+        twin._sure, twin.has_results = self._sure, self.has_results
         twin.closed, twin.losses, twin.nbytes = self.closed[:], self.losses, self.nbytes
         twin._opener, twin._run, twin._calm = self._opener, self._run, self._calm
         return twin
@@ -50,6 +52,7 @@ class Grouping:
         if not step.results and (answered or self._calm >= _PATIENCE):
             self._close_run()
         self._run += (step,)
+        self.has_results = self.has_results or bool(step.calls or step.results)
         self._calm = self._calm + 1 if turn.kind == REPLY else 0
 
     def open_groups(self) -> tuple[list[Group], list[Loss]]:

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from turnkeep.v1.context_pb2 import Context
-from turnkeep.v1.turn_pb2 import Role, Source, Turn, TurnStatus
+from turnkeep.v1.turn_pb2 import (
+    ROLE_ASSISTANT,
+    TURN_STATUS_COMPLETE,
+    TURN_STATUS_EXCERPT,
+    Role,
+    Source,
+    Turn,
+)
 from turnkeep_server.context.excerpts import excerpt
 from turnkeep_server.context.tokens import DEFAULT_ENCODING, count_parts, count_turn
 from turnkeep_server.context.wire import as_first_field, encoded_turn
@@ -65,7 +72,7 @@ class Group:
     @classmethod
     def of_text(cls, role: Role, source: Source, text: str, tokens: int) -> "Group":
         """A turn that the server makes. `tokens` is the whole turn's cost in the request's encoding."""
-        turn = Turn(role=role, source=source, token_count=tokens, status=TurnStatus.TURN_STATUS_COMPLETE)
+        turn = Turn(role=role, source=source, token_count=tokens, status=TURN_STATUS_COMPLETE)
         turn.parts.add(text=text)
         return cls(as_first_field(turn.SerializeToString()), tokens)
 
@@ -92,9 +99,7 @@ class Group:
         if known_limit != limit:
             cut = Group.of_turns(excerpt(self.turns(), limit, DEFAULT_ENCODING), self.offset)
             cut.opener = self.opener
-            cut.memo["cut_seqs"] = [
-                turn.seq for turn in cut.turns() if turn.status == TurnStatus.TURN_STATUS_EXCERPT
-            ]
+            cut.memo["cut_seqs"] = [turn.seq for turn in cut.turns() if turn.status == TURN_STATUS_EXCERPT]
             self.memo["excerpt"] = limit, cut
         return cut  # type: ignore[no-any-return]
 
@@ -105,6 +110,6 @@ class Group:
 
 def _result_tokens(turn: Turn) -> int:
     """Derived from the stored count, because results are what can be megabytes long."""
-    if turn.role == Role.ROLE_ASSISTANT:
+    if turn.role == ROLE_ASSISTANT:
         return 0
     return turn.token_count - count_parts(part for part in turn.parts if part.WhichOneof("kind") == "text")

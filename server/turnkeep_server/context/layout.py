@@ -182,8 +182,10 @@ class Planner:
 
     def _served(self, room: int) -> list[Group]:
         """The tail's groups, with oversized tool results as excerpts."""
-        limit = max(int(self._base * RESULTS_SHARE), _SMALLEST_EXCERPT)
         stored = self._tail.groups
+        if not self._tail.has_results:
+            return stored
+        limit = max(int(self._base * RESULTS_SHARE), _SMALLEST_EXCERPT)
         groups = [group if group.result_tokens <= limit else group.excerpt(limit) for group in stored]
         if groups and groups[-1].result_tokens and (excess := self._newest_cost(groups) - room) > 0:
             tighter = groups[-1].result_tokens - excess - 16
@@ -313,10 +315,8 @@ class Planner:
     def _report(self, layout: Layout, groups: list[Group], start: int, front: Front) -> None:
         first_seq = groups[start].seq if start else 0
         layout.losses += [loss for loss in self._tail.losses if loss.seq >= first_seq]
-        for group, stored in zip(groups[start:], self._tail.groups[start:], strict=True):
-            if group is not stored:
-                layout.losses += [
-                    Loss(kind=LossKind.LOSS_KIND_EXCERPT, seq=s, count=1) for s in group.memo["cut_seqs"]
-                ]
+        if groups is not self._tail.groups:
+            cut = [seq for group in groups[start:] for seq in group.memo.get("cut_seqs", ())]
+            layout.losses += [Loss(kind=LossKind.LOSS_KIND_EXCERPT, seq=seq, count=1) for seq in cut]
         if front.prompts_left_out:
             layout.losses.append(Loss(kind=LossKind.LOSS_KIND_SYSTEM_TURNS, count=front.prompts_left_out))

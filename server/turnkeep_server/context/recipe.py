@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from turnkeep.v1.context_pb2 import ContextOptions, Trim
-from turnkeep.v1.turn_pb2 import Format
+from turnkeep.v1.context_pb2 import TRIM_FILL, ContextOptions, Trim
+from turnkeep.v1.turn_pb2 import FORMAT_ANTHROPIC, FORMAT_GEMINI, FORMAT_OPENAI_CHAT, Format
 from turnkeep_server.context.estimates import ESTIMATES
 from turnkeep_server.context.groups import Group
 from turnkeep_server.context.tokens import CONTEXT_OVERHEAD, DEFAULT_ENCODING, WORD_PATTERNS
@@ -18,7 +18,7 @@ MAX_QUERY_BYTES = 64 << 10
 _SMALLEST_STABLE_BUDGET = 1024
 _FORMATS = frozenset(Format.values())
 _TRIMS = frozenset(Trim.values())
-_FORMAT_TOKENIZERS: dict[int, str] = {Format.FORMAT_ANTHROPIC: "anthropic", Format.FORMAT_GEMINI: "gemini"}
+_FORMAT_TOKENIZERS: dict[int, str] = {FORMAT_ANTHROPIC: "anthropic", FORMAT_GEMINI: "gemini"}
 
 
 class Recipe(NamedTuple):
@@ -33,14 +33,18 @@ class Recipe(NamedTuple):
     per_name: int
     factor: float
     overhead: int
+    # Whether the counts made at append hold.
+    as_stored: bool
 
     def costs(self, groups: Sequence[Group]) -> list[int]:
-        if self.encoding == DEFAULT_ENCODING and not self.per_name:
+        if self.as_stored:
             return [group.tokens for group in groups]
         return [group.cost(self.encoding, self.per_name) for group in groups]
 
     def cost(self, group: Group | None) -> int:
-        return self.costs((group,))[0] if group else 0
+        if group is None:
+            return 0
+        return group.tokens if self.as_stored else group.cost(self.encoding, self.per_name)
 
     def reported(self, tokens: int) -> int:
         return min(math.ceil((tokens + CONTEXT_OVERHEAD) * self.factor) + self.overhead, 2**31 - 1)
@@ -89,6 +93,7 @@ def checked_recipe(options: ContextOptions, field: str) -> Recipe:
         if not 0.25 <= factor <= 8:
             raise InvalidArgument(f"{field}.token_multiplier", f"is {factor}; it must be from 0.25 to 8")
 
+    per_name = int(format == FORMAT_OPENAI_CHAT)
     available = budget - reserve - overhead
     room = int(available / factor)
     # Division and multiplication can round differently.
@@ -96,11 +101,12 @@ def checked_recipe(options: ContextOptions, field: str) -> Recipe:
     return Recipe(
         room - CONTEXT_OVERHEAD,
         int(recall / factor),
-        options.trim != Trim.TRIM_FILL and budget >= _SMALLEST_STABLE_BUDGET,
+        options.trim != TRIM_FILL and budget >= _SMALLEST_STABLE_BUDGET,
         format,
         query,
         encoding,
-        int(format == Format.FORMAT_OPENAI_CHAT),
+        per_name,
         factor,
         overhead,
+        encoding == DEFAULT_ENCODING and not per_name,
     )

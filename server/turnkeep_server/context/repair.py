@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 
 from turnkeep.v1.context_pb2 import Loss, LossKind
-from turnkeep.v1.turn_pb2 import Part, Role, Source, Turn, TurnStatus
+from turnkeep.v1.turn_pb2 import (
+    ROLE_ASSISTANT,
+    ROLE_DEVELOPER,
+    ROLE_SYSTEM,
+    ROLE_TOOL,
+    ROLE_USER,
+    TURN_STATUS_COMPLETE,
+    Part,
+    Source,
+    Turn,
+)
 from turnkeep_server.context.groups import Group
 from turnkeep_server.context.tokens import count_turn
 from turnkeep_server.context.wire import encoded_turn
@@ -22,7 +32,7 @@ class Step:
         self.turn = Turn.FromString(encoded_turn(stored))
         self.offset = stored.token_offset
         links = _links(self.turn) if stored.kind == STEP else {}
-        speaks = self.turn.role == Role.ROLE_ASSISTANT
+        speaks = self.turn.role == ROLE_ASSISTANT
         self.calls = links if speaks else {}
         self.results = {} if speaks else links
         self.thinking = stored.kind == STEP and not links
@@ -30,12 +40,13 @@ class Step:
 
 def kind_of(turn: Turn) -> int:
     role = turn.role
-    if role in (Role.ROLE_SYSTEM, Role.ROLE_DEVELOPER):
+    if role in (ROLE_SYSTEM, ROLE_DEVELOPER):
         return SYSTEM
-    kinds = {part.WhichOneof("kind") for part in turn.parts}
+    # A slice, because iterating over a repeated field ends in an exception.
+    kinds = {part.WhichOneof("kind") for part in turn.parts[:]}
     if kinds == {"reasoning"} or (kinds != {"text"} and _links(turn)):
         return STEP
-    return USER_TURN if role == Role.ROLE_USER else REPLY
+    return USER_TURN if role == ROLE_USER else REPLY
 
 
 def group_run(run: Sequence[Step], *, at_head: bool) -> tuple[list[Group], list[Loss]]:
@@ -88,7 +99,7 @@ def _answer(
             turn = _without(turn, orphans)
         if len(orphans) < len(step.results):
             answers.append(turn)
-        elif turn.parts and turn.role == Role.ROLE_USER:
+        elif turn.parts and turn.role == ROLE_USER:
             leftovers.append(Group.of_turns([turn], step.offset))
     return open_calls, answers, leftovers
 
@@ -119,9 +130,7 @@ def _stand_ins(steps: list[Step], open_calls: list[list[Link]], losses: list[Los
         if calls:
             losses.append(Loss(kind=LossKind.LOSS_KIND_UNANSWERED_CALL, seq=step.turn.seq, count=len(calls)))
         for call in calls:
-            turn = Turn(
-                role=Role.ROLE_TOOL, source=Source.SOURCE_REPAIR, status=TurnStatus.TURN_STATUS_COMPLETE
-            )
+            turn = Turn(role=ROLE_TOOL, source=Source.SOURCE_REPAIR, status=TURN_STATUS_COMPLETE)
             result = turn.parts.add().tool_result
             result.call_id, result.name, result.is_error = call.call_id, call.name, True
             result.parts.append(Part(text=UNKNOWN_OUTCOME))

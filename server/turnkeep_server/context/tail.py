@@ -120,6 +120,10 @@ class Tail:
         newest = self.groups[-1] if self.groups else None
         return newest if newest is None or newest.opens else newest.opener
 
+    @property
+    def has_results(self) -> bool:
+        return self._grouping.has_results
+
     def question(self) -> str:
         """What the user last said."""
         group = self.latest_user_turn

@@ -62,7 +62,7 @@ def count_text(text: str, name: str = DEFAULT_ENCODING) -> int:
 
 def count_turn(turn: Turn, name: str = DEFAULT_ENCODING) -> int:
     speaker = turn.name
-    return TURN_OVERHEAD + (count_text(speaker, name) if speaker else 0) + count_parts(turn.parts, name)
+    return TURN_OVERHEAD + (count_text(speaker, name) if speaker else 0) + count_parts(turn.parts[:], name)
 
 
 def count_parts(parts: Iterable[Part], name: str = DEFAULT_ENCODING) -> int:

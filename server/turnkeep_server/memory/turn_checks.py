@@ -4,7 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from turnkeep.v1.turn_pb2 import Format, Part, Role, Turn
+from turnkeep.v1.turn_pb2 import (
+    ROLE_ASSISTANT,
+    ROLE_TOOL,
+    ROLE_UNSPECIFIED,
+    ROLE_USER,
+    Format,
+    Part,
+    Role,
+    Turn,
+)
 from turnkeep_server.context.recipe import MAX_BUDGET
 from turnkeep_server.errors import InvalidArgument
 from turnkeep_server.store.ids import MAX_ID_BYTES
@@ -13,11 +22,11 @@ MAX_TURN_BYTES = 16 << 20
 MAX_METADATA_BYTES = 64 << 10
 MAX_PARTS = 4096
 
-_ROLES = frozenset(Role.values()) - {Role.ROLE_UNSPECIFIED}
+_ROLES = frozenset(Role.values()) - {ROLE_UNSPECIFIED}
 _SPEAKERS = {
-    "tool_call": ((Role.ROLE_ASSISTANT,), "an assistant turn"),
-    "reasoning": ((Role.ROLE_ASSISTANT,), "an assistant turn"),
-    "tool_result": ((Role.ROLE_TOOL, Role.ROLE_USER), "a tool or user turn"),
+    "tool_call": ((ROLE_ASSISTANT,), "an assistant turn"),
+    "reasoning": ((ROLE_ASSISTANT,), "an assistant turn"),
+    "tool_result": ((ROLE_TOOL, ROLE_USER), "a tool or user turn"),
 }
 _TIMESTAMP_SECONDS = range(-62_135_596_800, 253_402_300_800)
 
@@ -50,14 +59,16 @@ def check_time(time: Timestamp, field: str) -> None:
 def check_part_count(parts: Sequence[Part], field: str) -> None:
     count = len(parts)
     if count <= MAX_PARTS:
-        count += sum(len(part.tool_result.parts) for part in parts if part.HasField("tool_result"))
+        for part in parts:
+            if part.HasField("tool_result"):
+                count += len(part.tool_result.parts)
     if count > MAX_PARTS:
         raise InvalidArgument(f"{field}.parts", f"has {count:,} parts; the limit is {MAX_PARTS:,}")
 
 
 def check_content(turn: Turn, field: str) -> None:
     """For a turn given as neutral parts."""
-    role, parts = turn.role, turn.parts
+    role, parts = turn.role, turn.parts[:]
     if role not in _ROLES:
         raise InvalidArgument(f"{field}.role", "must be system, developer, user, assistant or tool")
     if not parts:
@@ -67,7 +78,7 @@ def check_content(turn: Turn, field: str) -> None:
         kind = part.WhichOneof("kind")
         if kind in _SPEAKERS and role not in _SPEAKERS[kind][0]:
             raise InvalidArgument(f"{field}.parts[{index}].{kind}", f"belongs in {_SPEAKERS[kind][1]}")
-        if role == Role.ROLE_TOOL and kind != "tool_result" and not part.opaque.call_id:
+        if role == ROLE_TOOL and kind != "tool_result" and not part.opaque.call_id:
             raise InvalidArgument(
                 f"{field}.parts[{index}]", "must be a tool_result, because the role is tool"
             )
