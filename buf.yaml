@@ -4,6 +4,8 @@ modules:
 lint:
   use:
     - STANDARD
+    # The comments are the API reference.
+    - COMMENTS
 breaking:
   use:
     - FILE
