@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from turnkeep.v1 import context_pb2 as turnkeep_dot_v1_dot_context__pb2
+from turnkeep.v1 import lease_pb2 as turnkeep_dot_v1_dot_lease__pb2
 from turnkeep.v1 import turn_pb2 as turnkeep_dot_v1_dot_turn__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18turnkeep/v1/memory.proto\x12\x0bturnkeep.v1\x1a\x19turnkeep/v1/context.proto\x1a\x16turnkeep/v1/turn.proto\"\xe8\x01\n\x11\x41ppendTurnRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12 \n\x05turns\x18\x03 \x03(\x0b\x32\x11.turnkeep.v1.Turn\x12\x1e\n\x11\x65xpected_head_seq\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nproject_id\x18\x05 \x01(\t\x12\x31\n\x07\x63ontext\x18\x06 \x01(\x0b\x32\x1b.turnkeep.v1.ContextOptionsH\x01\x88\x01\x01\x42\x14\n\x12_expected_head_seqB\n\n\x08_context\"\x87\x01\n\x12\x41ppendTurnResponse\x12\x0c\n\x04seqs\x18\x01 \x03(\x03\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.turnkeep.v1.Context\x12\x19\n\x11\x63ontext_too_large\x18\x04 \x01(\x08\x12\x10\n\x08head_seq\x18\x05 \x01(\x03\"k\n\x11GetContextRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.turnkeep.v1.ContextOptions\";\n\x12GetContextResponse\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.turnkeep.v1.Context\"n\n\x14StreamContextRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.turnkeep.v1.ContextOptions\"Q\n\x15StreamContextResponse\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.turnkeep.v1.Context\x12\x11\n\tcontinues\x18\x02 \x01(\x08\"q\n\rForgetRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x19\n\x0f\x63onversation_id\x18\x02 \x01(\tH\x00\x12\x14\n\neverything\x18\x03 \x01(\x08H\x00\x12\x14\n\x0cshared_facts\x18\x04 \x01(\x08\x42\x08\n\x06target\"!\n\x0e\x46orgetResponse\x12\x0f\n\x07\x65xisted\x18\x01 \x01(\x08\x42\'\n\x0bturnkeep.v1P\x01Z\x16turnkeep/v1;turnkeepv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18turnkeep/v1/memory.proto\x12\x0bturnkeep.v1\x1a\x19turnkeep/v1/context.proto\x1a\x17turnkeep/v1/lease.proto\x1a\x16turnkeep/v1/turn.proto\"\xb3\x02\n\x11\x41ppendTurnRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12 \n\x05turns\x18\x03 \x03(\x0b\x32\x11.turnkeep.v1.Turn\x12\x1e\n\x11\x65xpected_head_seq\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nproject_id\x18\x05 \x01(\t\x12\x31\n\x07\x63ontext\x18\x06 \x01(\x0b\x32\x1b.turnkeep.v1.ContextOptionsH\x01\x88\x01\x01\x12\x17\n\nparent_seq\x18\x07 \x01(\x03H\x02\x88\x01\x01\x12!\n\x05lease\x18\x08 \x01(\x0b\x32\x12.turnkeep.v1.LeaseB\x14\n\x12_expected_head_seqB\n\n\x08_contextB\r\n\x0b_parent_seq\"\x87\x01\n\x12\x41ppendTurnResponse\x12\x0c\n\x04seqs\x18\x01 \x03(\x03\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12%\n\x07\x63ontext\x18\x03 \x01(\x0b\x32\x14.turnkeep.v1.Context\x12\x19\n\x11\x63ontext_too_large\x18\x04 \x01(\x08\x12\x10\n\x08head_seq\x18\x05 \x01(\x03\"k\n\x11GetContextRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.turnkeep.v1.ContextOptions\";\n\x12GetContextResponse\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.turnkeep.v1.Context\"n\n\x14StreamContextRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.turnkeep.v1.ContextOptions\"Q\n\x15StreamContextResponse\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.turnkeep.v1.Context\x12\x11\n\tcontinues\x18\x02 \x01(\x08\"q\n\rForgetRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x19\n\x0f\x63onversation_id\x18\x02 \x01(\tH\x00\x12\x14\n\neverything\x18\x03 \x01(\x08H\x00\x12\x14\n\x0cshared_facts\x18\x04 \x01(\x08\x42\x08\n\x06target\"!\n\x0e\x46orgetResponse\x12\x0f\n\x07\x65xisted\x18\x01 \x01(\x08\x42\'\n\x0bturnkeep.v1P\x01Z\x16turnkeep/v1;turnkeepv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,20 +35,20 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'turnkeep.v1.memory_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013turnkeep.v1P\001Z\026turnkeep/v1;turnkeepv1'
-  _globals['_APPENDTURNREQUEST']._serialized_start=93
-  _globals['_APPENDTURNREQUEST']._serialized_end=325
-  _globals['_APPENDTURNRESPONSE']._serialized_start=328
-  _globals['_APPENDTURNRESPONSE']._serialized_end=463
-  _globals['_GETCONTEXTREQUEST']._serialized_start=465
-  _globals['_GETCONTEXTREQUEST']._serialized_end=572
-  _globals['_GETCONTEXTRESPONSE']._serialized_start=574
-  _globals['_GETCONTEXTRESPONSE']._serialized_end=633
-  _globals['_STREAMCONTEXTREQUEST']._serialized_start=635
-  _globals['_STREAMCONTEXTREQUEST']._serialized_end=745
-  _globals['_STREAMCONTEXTRESPONSE']._serialized_start=747
-  _globals['_STREAMCONTEXTRESPONSE']._serialized_end=828
-  _globals['_FORGETREQUEST']._serialized_start=830
-  _globals['_FORGETREQUEST']._serialized_end=943
-  _globals['_FORGETRESPONSE']._serialized_start=945
-  _globals['_FORGETRESPONSE']._serialized_end=978
+  _globals['_APPENDTURNREQUEST']._serialized_start=118
+  _globals['_APPENDTURNREQUEST']._serialized_end=425
+  _globals['_APPENDTURNRESPONSE']._serialized_start=428
+  _globals['_APPENDTURNRESPONSE']._serialized_end=563
+  _globals['_GETCONTEXTREQUEST']._serialized_start=565
+  _globals['_GETCONTEXTREQUEST']._serialized_end=672
+  _globals['_GETCONTEXTRESPONSE']._serialized_start=674
+  _globals['_GETCONTEXTRESPONSE']._serialized_end=733
+  _globals['_STREAMCONTEXTREQUEST']._serialized_start=735
+  _globals['_STREAMCONTEXTREQUEST']._serialized_end=845
+  _globals['_STREAMCONTEXTRESPONSE']._serialized_start=847
+  _globals['_STREAMCONTEXTRESPONSE']._serialized_end=928
+  _globals['_FORGETREQUEST']._serialized_start=930
+  _globals['_FORGETREQUEST']._serialized_end=1043
+  _globals['_FORGETRESPONSE']._serialized_start=1045
+  _globals['_FORGETRESPONSE']._serialized_end=1078
 # @@protoc_insertion_point(module_scope)

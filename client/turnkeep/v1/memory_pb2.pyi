@@ -1,4 +1,5 @@
 from turnkeep.v1 import context_pb2 as _context_pb2
+from turnkeep.v1 import lease_pb2 as _lease_pb2
 from turnkeep.v1 import turn_pb2 as _turn_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -8,20 +9,24 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class AppendTurnRequest(_message.Message):
-    __slots__ = ("user_id", "conversation_id", "turns", "expected_head_seq", "project_id", "context")
+    __slots__ = ("user_id", "conversation_id", "turns", "expected_head_seq", "project_id", "context", "parent_seq", "lease")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_ID_FIELD_NUMBER: _ClassVar[int]
     TURNS_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_HEAD_SEQ_FIELD_NUMBER: _ClassVar[int]
     PROJECT_ID_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    PARENT_SEQ_FIELD_NUMBER: _ClassVar[int]
+    LEASE_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     conversation_id: str
     turns: _containers.RepeatedCompositeFieldContainer[_turn_pb2.Turn]
     expected_head_seq: int
     project_id: str
     context: _context_pb2.ContextOptions
-    def __init__(self, user_id: _Optional[str] = ..., conversation_id: _Optional[str] = ..., turns: _Optional[_Iterable[_Union[_turn_pb2.Turn, _Mapping]]] = ..., expected_head_seq: _Optional[int] = ..., project_id: _Optional[str] = ..., context: _Optional[_Union[_context_pb2.ContextOptions, _Mapping]] = ...) -> None: ...
+    parent_seq: int
+    lease: _lease_pb2.Lease
+    def __init__(self, user_id: _Optional[str] = ..., conversation_id: _Optional[str] = ..., turns: _Optional[_Iterable[_Union[_turn_pb2.Turn, _Mapping]]] = ..., expected_head_seq: _Optional[int] = ..., project_id: _Optional[str] = ..., context: _Optional[_Union[_context_pb2.ContextOptions, _Mapping]] = ..., parent_seq: _Optional[int] = ..., lease: _Optional[_Union[_lease_pb2.Lease, _Mapping]] = ...) -> None: ...
 
 class AppendTurnResponse(_message.Message):
     __slots__ = ("seqs", "version", "context", "context_too_large", "head_seq")

@@ -3,11 +3,16 @@
 import grpc
 import warnings
 
+from turnkeep.v1 import conversation_pb2 as turnkeep_dot_v1_dot_conversation__pb2
 from turnkeep.v1 import facts_pb2 as turnkeep_dot_v1_dot_facts__pb2
+from turnkeep.v1 import history_pb2 as turnkeep_dot_v1_dot_history__pb2
+from turnkeep.v1 import lease_pb2 as turnkeep_dot_v1_dot_lease__pb2
 from turnkeep.v1 import memory_pb2 as turnkeep_dot_v1_dot_memory__pb2
 from turnkeep.v1 import notes_pb2 as turnkeep_dot_v1_dot_notes__pb2
 from turnkeep.v1 import projects_pb2 as turnkeep_dot_v1_dot_projects__pb2
+from turnkeep.v1 import reply_pb2 as turnkeep_dot_v1_dot_reply__pb2
 from turnkeep.v1 import search_pb2 as turnkeep_dot_v1_dot_search__pb2
+from turnkeep.v1 import watch_pb2 as turnkeep_dot_v1_dot_watch__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
 GRPC_VERSION = grpc.__version__
@@ -62,6 +67,76 @@ class MemoryServiceStub(object):
                 '/turnkeep.v1.MemoryService/Forget',
                 request_serializer=turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.SerializeToString,
                 response_deserializer=turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.FromString,
+                _registered_method=True)
+        self.CreateConversation = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/CreateConversation',
+                request_serializer=turnkeep_dot_v1_dot_conversation__pb2.CreateConversationRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_conversation__pb2.CreateConversationResponse.FromString,
+                _registered_method=True)
+        self.GetConversation = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/GetConversation',
+                request_serializer=turnkeep_dot_v1_dot_conversation__pb2.GetConversationRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_conversation__pb2.GetConversationResponse.FromString,
+                _registered_method=True)
+        self.UpdateConversation = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/UpdateConversation',
+                request_serializer=turnkeep_dot_v1_dot_conversation__pb2.UpdateConversationRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_conversation__pb2.UpdateConversationResponse.FromString,
+                _registered_method=True)
+        self.ListConversations = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListConversations',
+                request_serializer=turnkeep_dot_v1_dot_conversation__pb2.ListConversationsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_conversation__pb2.ListConversationsResponse.FromString,
+                _registered_method=True)
+        self.ListTurns = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListTurns',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.ListTurnsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.ListTurnsResponse.FromString,
+                _registered_method=True)
+        self.GetTurn = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/GetTurn',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.GetTurnRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.GetTurnResponse.FromString,
+                _registered_method=True)
+        self.StreamTurn = channel.unary_stream(
+                '/turnkeep.v1.MemoryService/StreamTurn',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.StreamTurnRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.StreamTurnResponse.FromString,
+                _registered_method=True)
+        self.EditTurn = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/EditTurn',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.EditTurnRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.EditTurnResponse.FromString,
+                _registered_method=True)
+        self.DeleteTurn = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/DeleteTurn',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.DeleteTurnRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.DeleteTurnResponse.FromString,
+                _registered_method=True)
+        self.SetHead = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/SetHead',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.SetHeadRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.SetHeadResponse.FromString,
+                _registered_method=True)
+        self.ListAlternatives = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListAlternatives',
+                request_serializer=turnkeep_dot_v1_dot_history__pb2.ListAlternativesRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_history__pb2.ListAlternativesResponse.FromString,
+                _registered_method=True)
+        self.UpdateLease = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/UpdateLease',
+                request_serializer=turnkeep_dot_v1_dot_lease__pb2.UpdateLeaseRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_lease__pb2.UpdateLeaseResponse.FromString,
+                _registered_method=True)
+        self.StreamReply = channel.stream_stream(
+                '/turnkeep.v1.MemoryService/StreamReply',
+                request_serializer=turnkeep_dot_v1_dot_reply__pb2.StreamReplyRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_reply__pb2.StreamReplyResponse.FromString,
+                _registered_method=True)
+        self.WatchConversation = channel.unary_stream(
+                '/turnkeep.v1.MemoryService/WatchConversation',
+                request_serializer=turnkeep_dot_v1_dot_watch__pb2.WatchConversationRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_watch__pb2.WatchConversationResponse.FromString,
                 _registered_method=True)
         self.PinTurn = channel.unary_unary(
                 '/turnkeep.v1.MemoryService/PinTurn',
@@ -196,6 +271,105 @@ class MemoryServiceServicer(object):
 
     def Forget(self, request, context):
         """Erases a conversation or a user. When it returns, no server returns that data again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateConversation(self, request, context):
+        """Creates an empty conversation with a title, metadata or a reply policy. `AppendTurn` needs none first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetConversation(self, request, context):
+        """Returns a conversation without its turns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateConversation(self, request, context):
+        """Changes a conversation's title, metadata or reply policy.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListConversations(self, request, context):
+        """Lists a user's conversations, newest activity first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTurns(self, request, context):
+        """Lists stored turns, in either direction.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTurn(self, request, context):
+        """Returns one stored turn.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamTurn(self, request, context):
+        """Returns a turn of any size, in pieces that a default client can receive.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditTurn(self, request, context):
+        """Replaces a turn's content in place, and removes the old text and all that was derived from it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteTurn(self, request, context):
+        """Leaves a tombstone in place of a turn, and removes all that was derived from it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetHead(self, request, context):
+        """Moves the head to another turn: undo, redo, or a switch of branch. Nothing is deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAlternatives(self, request, context):
+        """Lists the turns that share a parent, such as the answers to one question.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateLease(self, request, context):
+        """Takes, renews or releases the lease without writing a turn.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamReply(self, request_iterator, context):
+        """Stores a reply while the model produces it. An acknowledged chunk is committed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchConversation(self, request, context):
+        """Sends a conversation's changes in order, without gaps or repeats. It ends with NOT_FOUND on Forget,
+        and with RESOURCE_EXHAUSTED and the reason WATCHER_STALLED if the reader accepts nothing for 30 seconds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -363,6 +537,76 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.Forget,
                     request_deserializer=turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.FromString,
                     response_serializer=turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.SerializeToString,
+            ),
+            'CreateConversation': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateConversation,
+                    request_deserializer=turnkeep_dot_v1_dot_conversation__pb2.CreateConversationRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_conversation__pb2.CreateConversationResponse.SerializeToString,
+            ),
+            'GetConversation': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetConversation,
+                    request_deserializer=turnkeep_dot_v1_dot_conversation__pb2.GetConversationRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_conversation__pb2.GetConversationResponse.SerializeToString,
+            ),
+            'UpdateConversation': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateConversation,
+                    request_deserializer=turnkeep_dot_v1_dot_conversation__pb2.UpdateConversationRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_conversation__pb2.UpdateConversationResponse.SerializeToString,
+            ),
+            'ListConversations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListConversations,
+                    request_deserializer=turnkeep_dot_v1_dot_conversation__pb2.ListConversationsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_conversation__pb2.ListConversationsResponse.SerializeToString,
+            ),
+            'ListTurns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTurns,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.ListTurnsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.ListTurnsResponse.SerializeToString,
+            ),
+            'GetTurn': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTurn,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.GetTurnRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.GetTurnResponse.SerializeToString,
+            ),
+            'StreamTurn': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamTurn,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.StreamTurnRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.StreamTurnResponse.SerializeToString,
+            ),
+            'EditTurn': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditTurn,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.EditTurnRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.EditTurnResponse.SerializeToString,
+            ),
+            'DeleteTurn': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteTurn,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.DeleteTurnRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.DeleteTurnResponse.SerializeToString,
+            ),
+            'SetHead': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetHead,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.SetHeadRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.SetHeadResponse.SerializeToString,
+            ),
+            'ListAlternatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAlternatives,
+                    request_deserializer=turnkeep_dot_v1_dot_history__pb2.ListAlternativesRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_history__pb2.ListAlternativesResponse.SerializeToString,
+            ),
+            'UpdateLease': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateLease,
+                    request_deserializer=turnkeep_dot_v1_dot_lease__pb2.UpdateLeaseRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_lease__pb2.UpdateLeaseResponse.SerializeToString,
+            ),
+            'StreamReply': grpc.stream_stream_rpc_method_handler(
+                    servicer.StreamReply,
+                    request_deserializer=turnkeep_dot_v1_dot_reply__pb2.StreamReplyRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_reply__pb2.StreamReplyResponse.SerializeToString,
+            ),
+            'WatchConversation': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchConversation,
+                    request_deserializer=turnkeep_dot_v1_dot_watch__pb2.WatchConversationRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_watch__pb2.WatchConversationResponse.SerializeToString,
             ),
             'PinTurn': grpc.unary_unary_rpc_method_handler(
                     servicer.PinTurn,
@@ -578,6 +822,384 @@ class MemoryService(object):
             '/turnkeep.v1.MemoryService/Forget',
             turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.SerializeToString,
             turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/CreateConversation',
+            turnkeep_dot_v1_dot_conversation__pb2.CreateConversationRequest.SerializeToString,
+            turnkeep_dot_v1_dot_conversation__pb2.CreateConversationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/GetConversation',
+            turnkeep_dot_v1_dot_conversation__pb2.GetConversationRequest.SerializeToString,
+            turnkeep_dot_v1_dot_conversation__pb2.GetConversationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/UpdateConversation',
+            turnkeep_dot_v1_dot_conversation__pb2.UpdateConversationRequest.SerializeToString,
+            turnkeep_dot_v1_dot_conversation__pb2.UpdateConversationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListConversations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListConversations',
+            turnkeep_dot_v1_dot_conversation__pb2.ListConversationsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_conversation__pb2.ListConversationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTurns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListTurns',
+            turnkeep_dot_v1_dot_history__pb2.ListTurnsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.ListTurnsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/GetTurn',
+            turnkeep_dot_v1_dot_history__pb2.GetTurnRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.GetTurnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/StreamTurn',
+            turnkeep_dot_v1_dot_history__pb2.StreamTurnRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.StreamTurnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/EditTurn',
+            turnkeep_dot_v1_dot_history__pb2.EditTurnRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.EditTurnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteTurn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/DeleteTurn',
+            turnkeep_dot_v1_dot_history__pb2.DeleteTurnRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.DeleteTurnResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetHead(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/SetHead',
+            turnkeep_dot_v1_dot_history__pb2.SetHeadRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.SetHeadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAlternatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListAlternatives',
+            turnkeep_dot_v1_dot_history__pb2.ListAlternativesRequest.SerializeToString,
+            turnkeep_dot_v1_dot_history__pb2.ListAlternativesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateLease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/UpdateLease',
+            turnkeep_dot_v1_dot_lease__pb2.UpdateLeaseRequest.SerializeToString,
+            turnkeep_dot_v1_dot_lease__pb2.UpdateLeaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamReply(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/turnkeep.v1.MemoryService/StreamReply',
+            turnkeep_dot_v1_dot_reply__pb2.StreamReplyRequest.SerializeToString,
+            turnkeep_dot_v1_dot_reply__pb2.StreamReplyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchConversation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/WatchConversation',
+            turnkeep_dot_v1_dot_watch__pb2.WatchConversationRequest.SerializeToString,
+            turnkeep_dot_v1_dot_watch__pb2.WatchConversationResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -13,28 +13,41 @@ from turnkeep_server.idle_cache import SWEEP_SECONDS, IdleCache
 from turnkeep_server.jobs.runner import Runner
 from turnkeep_server.jobs.summarising import Summarising
 from turnkeep_server.memory.appending import Appending
+from turnkeep_server.memory.browsing import Browsing
 from turnkeep_server.memory.contexts import Contexts
+from turnkeep_server.memory.conversations import Conversations
+from turnkeep_server.memory.endings import Endings
 from turnkeep_server.memory.fact_cache import FactCache
 from turnkeep_server.memory.facts import FactKeeping
 from turnkeep_server.memory.forgetting import Forgetting
 from turnkeep_server.memory.indexes import Embeddings, Indexes
+from turnkeep_server.memory.leasing import Leasing
 from turnkeep_server.memory.notes import Noting
 from turnkeep_server.memory.projects import Sharing
+from turnkeep_server.memory.replying import Replying
+from turnkeep_server.memory.revising import Revising
 from turnkeep_server.memory.searching import Searching
 from turnkeep_server.memory.tails import Tails
+from turnkeep_server.memory.wakeups import POLL_SECONDS, ROLL_CALL_SECONDS, Wakeups
+from turnkeep_server.memory.watching import Watching
 from turnkeep_server.memory.wishes import Wishes
 from turnkeep_server.store.appends import Appends
+from turnkeep_server.store.catalog import Catalog
 from turnkeep_server.store.database import Database
 from turnkeep_server.store.erasure import Erasure
 from turnkeep_server.store.facts import UserFacts
+from turnkeep_server.store.history import History
 from turnkeep_server.store.jobs import EMBEDDINGS, SUMMARY, Job, JobQueue
 from turnkeep_server.store.keyring import Keyring
 from turnkeep_server.store.locks import Locks
 from turnkeep_server.store.pins import Pins
 from turnkeep_server.store.projects import Projects
 from turnkeep_server.store.reads import Reads
+from turnkeep_server.store.replies import Replies
+from turnkeep_server.store.revisions import Revisions
 from turnkeep_server.store.search import SearchData
 from turnkeep_server.store.summaries import Summaries
+from turnkeep_server.store.watches import Watches
 
 
 class Parts(NamedTuple):
@@ -58,6 +71,10 @@ async def wired(
     facts = UserFacts(database, keyring, locks)
     projects = Projects(database, keyring, locks)
     search_data = SearchData(database, keyring, locks)
+    catalog = Catalog(database, keyring, erasure)
+    history = History(database, keyring)
+    replies = Replies(database, keyring)
+    watches = Watches(database)
     queue = JobQueue(database)
     cache = IdleCache(settings.cache_mb << 20)
 
@@ -78,10 +95,19 @@ async def wired(
     tails = Tails(reads, cache)
     searching = Searching(reads, search_data, Indexes(reads, search_data, cache, wishes, embeddings))
     contexts = Contexts(reads, cache, tails, FactCache(facts, projects, cache), searching, wishes)
+    wakeups = Wakeups(watches)
+    endings = Endings(replies, wakeups)
+    leasing = Leasing(replies, endings)
     operations = [
         contexts,
         searching,
-        Appending(appends, tails, contexts),
+        Appending(appends, tails, contexts, leasing, wakeups),
+        Conversations(catalog, wakeups),
+        Browsing(history),
+        Revising(Revisions(database), history, leasing, wakeups, cache),
+        leasing,
+        Replying(replies, leasing, endings, wakeups),
+        Watching(history, catalog, wakeups),
         Forgetting(erasure, keyring, cache),
         Noting(Pins(locks), summaries),
         FactKeeping(facts),
@@ -91,6 +117,10 @@ async def wired(
         partial(repeat, cache.sweep, SWEEP_SECONDS),
         partial(repeat, keyring.cache.sweep, SWEEP_SECONDS),
         partial(repeat, erasure.purge_abandoned, 10),
+        partial(repeat, wakeups.poll, POLL_SECONDS),
+        partial(repeat, wakeups.roll_call, ROLL_CALL_SECONDS),
+        partial(repeat, watches.drop_expired, 60),
+        partial(repeat, endings.sweep, 1),
     ]
     try:
         yield Parts(operations, [*background, runner.run], cache, contexts, runner)

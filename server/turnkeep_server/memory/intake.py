@@ -21,26 +21,28 @@ _INLINE_BYTES = 16 << 10
 _CONTENT_FIELDS = frozenset(("role", "name", "parts", "native"))
 
 
-async def take_in(turns: Sequence[Turn], status: TurnStatus = TurnStatus.TURN_STATUS_COMPLETE) -> NewTurns:
-    """Uses up `turns`: they are changed in place."""
+async def take_in(
+    turns: Sequence[Turn], status: TurnStatus = TurnStatus.TURN_STATUS_COMPLETE, field: str = ""
+) -> NewTurns:
+    """Uses up `turns`: they are changed in place. `field` names a turn that does not come from `turns`."""
     if not 1 <= len(turns) <= MAX_TURNS:
         raise InvalidArgument("turns", f"has {len(turns):,} turns; it must have from 1 to {MAX_TURNS:,}")
     nbytes = 0
     for index, turn in enumerate(turns):
         size = turn.ByteSize()
         if size > checks.MAX_TURN_BYTES:
-            checks.check_size(size, f"turns[{index}]")
+            checks.check_size(size, field or f"turns[{index}]")
         nbytes += size + 64
     if nbytes > _INLINE_BYTES:
-        return await asyncio.to_thread(_encode, turns, status, nbytes)
-    return _encode(turns, status, nbytes)
+        return await asyncio.to_thread(_encode, turns, status, nbytes, field)
+    return _encode(turns, status, nbytes, field)
 
 
-def _encode(turns: Sequence[Turn], status: TurnStatus, nbytes: int) -> NewTurns:
+def _encode(turns: Sequence[Turn], status: TurnStatus, nbytes: int, name: str) -> NewTurns:
     new = NewTurns([], [], [], [], [], [], nbytes)
     seen = set()
     for index, turn in enumerate(turns):
-        field = f"turns[{index}]"
+        field = name or f"turns[{index}]"
         turn_id = checked_id(turn.id or os.urandom(16).hex(), field + ".id")
         if turn_id in seen:
             raise InvalidArgument(f"{field}.id", "is also the id of an earlier turn of this request")

@@ -6,12 +6,13 @@ from weakref import WeakValueDictionary
 
 import asyncpg
 
-from turnkeep_server.errors import Aborted, AlreadyExists, FailedPrecondition, NotFound
+from turnkeep_server.errors import AlreadyExists, FailedPrecondition
 from turnkeep_server.store.batcher import Batcher
 from turnkeep_server.store.database import Database, Row
 from turnkeep_server.store.erasure import Erasure
 from turnkeep_server.store.ids import ConversationKey, new_stamp
 from turnkeep_server.store.keyring import Keyring
+from turnkeep_server.store.outcomes import Claim, check_outcome
 from turnkeep_server.store.reads import turn_place
 from turnkeep_server.store.sealing import DataKey
 from turnkeep_server.store.statements import statements
@@ -19,7 +20,7 @@ from turnkeep_server.store.statements import statements
 SQL = statements("appends")
 MAX_PINS = 256
 # A heavier append would hold up the others in its batch.
-_BATCHED_BYTES = 64 << 10
+BATCHED_BYTES = 64 << 10
 _BATCHED_TURNS = 16
 
 
@@ -36,12 +37,17 @@ class NewTurns(NamedTuple):
     bodies: list[bytes]
     nbytes: int
 
+    @property
+    def heavy(self) -> bool:
+        return self.nbytes > BATCHED_BYTES or len(self.ids) > _BATCHED_TURNS
+
 
 class Appended(NamedTuple):
     seqs: list[int]
     version: int
     head_seq: int
-    replaced_stamp: int
+    # None when the append moved the path first.
+    replaced_stamp: int | None
     added: int
     facts_stamp: int | None
     project_stamp: int | None
@@ -59,16 +65,18 @@ class Appends:
         self._queues: WeakValueDictionary[ConversationKey, asyncio.Lock] = WeakValueDictionary()
 
     async def append(
-        self, key: ConversationKey, turns: NewTurns, expected_head: int | None, project_id: str | None
+        self,
+        key: ConversationKey,
+        turns: NewTurns,
+        expected_head: int | None,
+        project_id: str | None,
+        parent: int | None,
+        claim: Claim | None,
     ) -> Appended:
-        heavy = turns.nbytes > _BATCHED_BYTES or len(turns.ids) > _BATCHED_TURNS
-        alone = heavy
+        alone = turns.heavy
         while True:
             data_key = await self._keyring.for_writing(key.owner)
-            if heavy:
-                digests, sealed = await asyncio.to_thread(_seal, key, data_key, turns)
-            else:
-                digests, sealed = _seal(key, data_key, turns)
+            digests, sealed = await seal_turns(key, data_key, turns)
             stamp = new_stamp()
             arguments = (
                 *key,
@@ -77,6 +85,8 @@ class Appends:
                 stamp,
                 expected_head,
                 project_id,
+                parent,
+                claim,
                 *turns[:4],
                 digests,
                 sealed,
@@ -106,30 +116,34 @@ class Appends:
                 self._keyring.cache.drop(key.owner)
             case "forgetting":
                 await self._erasure.purge_conversation(key)
-            case "head_moved":
-                head = row["head_seq"]
-                raise Aborted(
-                    f"the head is {head}, not {expected_head}; read the new turns first", head_seq=head
-                )
             case "id_reused":
                 index = len(row["seqs"] or ())
                 raise AlreadyExists(
                     f"turns[{index}].id belongs to a turn with other content; give each turn its own id",
                     field=f"turns[{index}].id",
                 )
-            case "not_a_member":
-                raise NotFound("project")
             case "other_project":
                 raise FailedPrecondition(
                     "project_id is not the project that the conversation was created in", "PROJECT_MISMATCH"
                 )
             case "too_many_pins":
                 raise too_many_pins()
+            case _:
+                check_outcome(row, expected_head)
 
 
 def too_many_pins() -> FailedPrecondition:
     return FailedPrecondition(
         f"a conversation holds at most {MAX_PINS} pins; unpin some first", "TOO_MANY_PINS"
+    )
+
+
+async def seal_turns(
+    key: ConversationKey, data_key: DataKey, turns: NewTurns
+) -> tuple[list[bytes], list[bytes]]:
+    """Their digests and their encrypted bodies."""
+    return (
+        await asyncio.to_thread(_seal, key, data_key, turns) if turns.heavy else _seal(key, data_key, turns)
     )
 
 

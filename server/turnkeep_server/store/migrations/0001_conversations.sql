@@ -50,9 +50,22 @@ CREATE TABLE turnkeep.conversations (
     path_tokens       bigint NOT NULL DEFAULT 0,
     created_at        timestamptz NOT NULL DEFAULT now(),
     active_at         timestamptz NOT NULL DEFAULT now(),
+    -- Orders a user's conversations like active_at, but stands still while this one is the newest. An index
+    -- on active_at would make every append write to each of this table's indexes.
+    listed_at         timestamptz NOT NULL DEFAULT now(),
+    -- The number of the newest reply chunk, and how many replies are being streamed.
+    last_chunk        bigint NOT NULL DEFAULT 0,
+    open_replies      integer NOT NULL DEFAULT 0,
+    -- 1 allow, 2 reject, 3 queue.
+    reply_policy      smallint NOT NULL DEFAULT 1,
+    -- False only if it has no row in watches, which saves writers from looking.
+    watched           boolean NOT NULL DEFAULT false,
     -- Set by Forget before it deletes. Every reader and writer treats such a row as absent.
     forgetting        boolean NOT NULL DEFAULT false,
     project_id        text COLLATE "C",
+    -- The last writer's lease ('' if it had none), and when that runs out (NULL once released).
+    lease_id          text COLLATE "C",
+    lease_until       timestamptz,
     PRIMARY KEY (user_id, tenant, conversation_id),
     FOREIGN KEY (user_id, tenant) REFERENCES turnkeep.users ON DELETE CASCADE
 ) WITH (fillfactor = 70);
@@ -80,6 +93,10 @@ CREATE TABLE turnkeep.turns (
     pinned          boolean NOT NULL,
     -- A keyed hash of the content. It tells a retry from a reused id, and finds repeated system turns.
     digest          bytea,
+    -- parent_seq again, unless that is seq - 1. It lets an index of children leave out nearly every turn.
+    forked_from     bigint,
+    -- For a system turn on the path: the earlier copy that it marked as repeated.
+    repeats_seq     bigint,
     body            bytea
 );
 ALTER TABLE turnkeep.turns ALTER COLUMN body SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
@@ -94,6 +111,14 @@ CREATE INDEX turns_on_path ON turnkeep.turns (user_id, tenant, conversation_id, 
     WHERE on_path AND token_offset IS NOT NULL;
 CREATE INDEX turns_pinned ON turnkeep.turns (user_id, tenant, conversation_id)
     WHERE pinned;
+CREATE INDEX turns_forked ON turnkeep.turns (user_id, tenant, conversation_id, forked_from, seq)
+    WHERE forked_from IS NOT NULL;
+
+CREATE INDEX conversations_by_activity ON turnkeep.conversations (user_id, tenant, listed_at, conversation_id)
+    WHERE listed_at IS NOT NULL;
+CREATE INDEX conversations_by_project
+    ON turnkeep.conversations (user_id, tenant, project_id, listed_at, conversation_id)
+    WHERE project_id IS NOT NULL;
 
 CREATE INDEX users_being_forgotten ON turnkeep.users (user_id, tenant) WHERE key_id IS NULL;
 CREATE INDEX conversations_being_forgotten ON turnkeep.conversations (user_id, tenant) WHERE forgetting;

@@ -1,2 +1,2 @@
 -- name: append_turns
-SELECT * FROM turnkeep.append_turns($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
+SELECT * FROM turnkeep.append_turns($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
