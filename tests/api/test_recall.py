@@ -4,7 +4,7 @@ from tests.api.calls import append, assistant, forget, get_context, seqs, tool_c
 from tests.api.memory_calls import call, chatter, section
 from tests.api.recount import context_tokens
 from tests.harness import refused, wait_until
-from tests.load import recall as benchmark
+from tests.load import evidence
 from tests.model_stand_in import ModelStandIn, Reply
 from turnkeep.v1.turn_pb2 import SOURCE_RECALL
 
@@ -16,7 +16,7 @@ def found(stub, query, **scope):
 
 
 def test_recall_holds_most_of_locomos_evidence(server, tenant, test_data):
-    figures = benchmark.run(test_data, server.address, tenant.key)
+    figures = evidence.run(test_data, server.address, tenant.key)
     print(f"LoCoMo questions whose evidence is in the context: {figures}")
     assert figures["questions"] == 780 and figures["recall"] >= 0.78
 

@@ -6,8 +6,10 @@ from collections import Counter
 
 import pytest
 
-from tests.api.calls import append, assistant, get_context, user
+from tests import locomo
+from tests.api.calls import append, get_context
 from tests.api.recount import context_tokens, turn_tokens
+from tests.harness import wait_until
 from turnkeep.v1.context_pb2 import TRIM_FILL, TRIM_STABLE, Context
 from turnkeep.v1.turn_pb2 import ROLE_TOOL, ROLE_USER, TURN_STATUS_EXCERPT, Part, Role, Turn
 
@@ -141,23 +143,17 @@ def test_the_replays_checker_rejects_a_wrong_context(served, budget, complaint):
         history.check(context, budget, TRIM_FILL)
 
 
-def locomo_turns(conversation):
-    sessions = (conversation.get(f"session_{number}") for number in itertools.count(1))
-    for session in itertools.takewhile(bool, sessions):
-        for line in session:
-            yield (user if line["speaker"] == conversation["speaker_a"] else assistant)(line["text"])
-
-
-def test_a_long_chats_prompts_repeat_their_prefix_and_use_their_budget(stub, test_data):
-    budget, prompts, sent, repeated = 4000, 0, 0, 0
-    for sample in json.loads((test_data / "locomo/conversations.json").read_text()):
+def prefix_reuse(stub, test_data, *, summarised=False):
+    """Replays LoCoMo, reading at each user turn. Returns the shares of tokens repeated and of budget used."""
+    budget, prompts, sent, repeated, behind = 4000, 0, 0, 0, 0
+    for number, conversation in enumerate(locomo.conversations(test_data)):
         previous, unsent = [], []
-        for turn in locomo_turns(sample["conversation"]):
+        for turn in conversation.turns:
             unsent.append(turn)
             if turn.role != ROLE_USER:
                 continue
             options = {"token_budget": budget}
-            context = append(stub, *unsent, conversation_id=sample["sample_id"], context=options).context
+            context = append(stub, *unsent, conversation_id=str(number), context=options).context
             tokens = context_tokens(context)
             assert tokens == context.token_count <= budget
             if context.omitted_turns:
@@ -166,8 +162,24 @@ def test_a_long_chats_prompts_repeat_their_prefix_and_use_their_budget(stub, tes
                 repeated += sum(turn_tokens(same) for same, _ in prefix)
                 sent += tokens
                 prompts += 1
+                if summarised and context.unsummarized_turns:
+                    # The replay types faster than people do, and has overtaken the job.
+                    behind += 1
+                    options |= {"conversation_id": str(number)}
+                    wait_until(lambda asked=options: not get_context(stub, **asked).unsummarized_turns)
             previous, unsent = context.turns, []
     used = sent / (prompts * budget)
     print(f"LoCoMo, {prompts} trimmed prompts: {repeated / sent:.1%} repeated, {used:.1%} of the budget used")
-    assert repeated / sent >= 0.90
-    assert used >= 0.80
+    assert behind < prompts / 10
+    return repeated / sent, used
+
+
+def test_a_long_chats_prompts_repeat_their_prefix_and_use_their_budget(stub, test_data):
+    repeated, used = prefix_reuse(stub, test_data)
+    assert repeated >= 0.90 and used >= 0.80
+
+
+def test_they_still_do_with_summaries(start_server, fresh_database, test_data):
+    server = start_server(env={"TURNKEEP_SUMMARIES": "true"}, database=fresh_database)
+    repeated, used = prefix_reuse(server.stub(fresh_database.new_tenant()), test_data, summarised=True)
+    assert repeated >= 0.88 and used >= 0.75

@@ -5,7 +5,7 @@ from tests.api.calls import append, forget, get_context, user, words
 from tests.api.memory_calls import call, chatter, section
 from tests.api.recount import text_tokens
 from tests.harness import refused, wait_until
-from tests.load import recall as benchmark
+from tests.load import evidence
 from tests.model_stand_in import ModelStandIn, Pause, Reply, completion
 from turnkeep.v1.turn_pb2 import SOURCE_SUMMARY
 
@@ -63,7 +63,7 @@ def test_the_default_summary_keeps_more_answers_than_the_newest_turns(
     start_server, fresh_database, test_data
 ):
     server = start_server(env=ON, database=fresh_database)
-    kept = benchmark.run_summaries(test_data, server.address, fresh_database.new_tenant().key)
+    kept = evidence.run_summaries(test_data, server.address, fresh_database.new_tenant().key)
     print(f"Short answers of LoCoMo that were kept: {kept}")
     assert kept["summary"] > kept["newest_turns"]
 

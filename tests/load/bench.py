@@ -124,6 +124,11 @@ class Bench(contextlib.ExitStack):
         server.start()
         return self._target(server.address, server.process.pid)
 
+    def keyed(self, target: Target) -> MemoryServiceStub:
+        """A stub that sends the key by itself."""
+        channel = self.enter_context(grpc.insecure_channel(target.address))
+        return MemoryServiceStub(grpc.intercept_channel(channel, harness._Caller(self.tenant)))
+
     def fixed(self, answer: bytes) -> Target:
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(answer)

@@ -1,15 +1,6 @@
-"""How much of LoCoMo's evidence recall and summaries keep, measured through the public API.
+"""How much of LoCoMo's evidence recall and summaries keep, measured through the public API."""
 
-    python -m tests.load.recall DATA ADDRESS [--settle SECONDS] [--summaries]
-
-The key comes from TURNKEEP_API_KEY. With embeddings on, `--settle` gives their jobs time to finish.
-"""
-
-import argparse
 import contextlib
-import json
-import os
-import time
 import uuid
 from pathlib import Path
 
@@ -19,6 +10,7 @@ from tests import locomo
 from tests.harness import wait_until
 from turnkeep.v1.memory_pb2 import AppendTurnRequest, ForgetRequest, GetContextRequest
 from turnkeep.v1.memory_service_pb2_grpc import MemoryServiceStub
+from turnkeep.v1.search_pb2 import SearchTurnsRequest
 from turnkeep.v1.turn_pb2 import SOURCE_HISTORY, SOURCE_RECALL, SOURCE_SUMMARY, Turn
 from turnkeep_server.context.quoting import escape
 from turnkeep_server.context.tokens import CONTEXT_OVERHEAD, count_turn
@@ -30,15 +22,14 @@ SUMMARY_BUDGET = 3500
 _BATCH = 50
 
 
-def run(data: Path, address: str, key: str, settle: float = 0) -> dict:
+def run(data: Path, address: str, key: str) -> dict:
     """The share of questions whose evidence turns are all in the context, whole, with and without recall."""
     conversations = locomo.conversations(data)
     hits, window_hits = [], []
     with _new_user(address, key) as user:
         for number, conversation in enumerate(conversations):
             user.append(number, conversation.turns)
-            user.context(number, token_budget=BUDGET, recall_tokens=RECALL_TOKENS)
-        time.sleep(settle)
+            user.wait_for_embeddings(number)
         for number, conversation in enumerate(conversations):
             window = user.context(number, token_budget=BUDGET)
             for question in conversation.questions:
@@ -108,6 +99,12 @@ class _User:
 
         return wait_until(caught_up, "the summary; are summaries on?")
 
+    def wait_for_embeddings(self, number):
+        request = SearchTurnsRequest(user_id=self._id, conversation_id=str(number), query="anything")
+        wait_until(
+            lambda: not self._stub.SearchTurns(request, **self._call).unembedded_turns, "the embeddings"
+        )
+
     def forget(self):
         self._stub.Forget(ForgetRequest(user_id=self._id, everything=True), **self._call)
 
@@ -120,14 +117,3 @@ def _new_user(address, key):
             yield user
         finally:
             user.forget()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("address")
-    parser.add_argument("--settle", type=float, default=0)
-    parser.add_argument("--summaries", action="store_true")
-    flags = parser.parse_args()
-    target = (flags.data, flags.address, os.environ["TURNKEEP_API_KEY"])
-    print(json.dumps(run_summaries(*target) if flags.summaries else run(*target, flags.settle)))
