@@ -14,12 +14,25 @@ SERVICE = DESCRIPTOR.services_by_name["MemoryService"]
 CONFIGS = json.loads((ROOT / "client/turnkeep/service_config.json").read_text())["methodConfig"]
 
 READS = ("Get", "List", "Search", "Watch", "Export", "StreamContext", "StreamTurn")
+STATE = (
+    "GetConversation",
+    "GetContext",
+    "GetPins",
+    "GetSummary",
+    "ListFacts",
+    "ListProjectMembers",
+    "ListProjectFacts",
+)
 OWNERS = {"user_id": "ana", "conversation_id": "trip", "project_id": "lisbon"}
 TURN = {"role": "ROLE_USER", "parts": [{"text": "Book the early train."}]}
 # A write may be retried once it has a request here, which changes something in `Account`.
 WRITES = {
     "AppendTurn": {"turns": [TURN | {"id": "new"}], "expected_head_seq": 3},
     "Forget": {},
+    "UpdateConversation": {"conversation": {"title": "Porto"}, "update_mask": "title"},
+    "EditTurn": {"seq": 2, "turn": TURN | {"parts": [{"text": "Book the late train."}]}},
+    "DeleteTurn": {"seq": 2},
+    "SetHead": {"seq": 2},
     "PinTurn": {"seq": 2},
     "UnpinTurn": {"seq": 1},
     "AddDecision": {"text": "Window seats."},
@@ -56,9 +69,8 @@ class Account:
         return getattr(self._stub, method)(ParseDict(ids | fields, GetMessageClass(request)()))
 
     def state(self):
-        reads = ["GetContext", "GetPins", "GetSummary", "ListFacts", "ListProjectMembers", "ListProjectFacts"]
         state = {}
-        for method in reads:
+        for method in STATE:
             try:
                 state[method] = without_clocks(MessageToDict(self.call(method)))
             except grpc.RpcError as error:
@@ -94,6 +106,26 @@ def test_only_reads_and_writes_that_are_shown_to_be_repeatable_are_retried():
 @pytest.mark.parametrize("method", WRITES)
 def test_a_repeated_write_succeeds_and_changes_nothing_more(stub, method):
     before, once, twice = Account(stub).states_around_a_repeat(method, WRITES[method])
+    assert before != once == twice
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"parent_seq": 1},
+        {"lease": {"id": "mine", "action": "LEASE_ACTION_TAKE"}},
+        {"lease": {"id": "mine", "action": "LEASE_ACTION_RELEASE"}},
+    ],
+    ids=["branch", "take", "release"],
+)
+def test_an_append_that_branches_or_holds_a_lease_is_safe_to_repeat(stub, extra):
+    account = Account(stub)
+    account.call(
+        "UpdateConversation", conversation={"reply_policy": "REPLY_POLICY_REJECT"}, update_mask="replyPolicy"
+    )
+    if "lease" in extra:
+        account.call("UpdateLease", lease={"id": "mine", "action": "LEASE_ACTION_TAKE"})
+    before, once, twice = account.states_around_a_repeat("AppendTurn", WRITES["AppendTurn"] | extra)
     assert before != once == twice
 
 
