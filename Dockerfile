@@ -18,6 +18,7 @@ RUN useradd --uid 10001 --no-create-home turnkeep \
 COPY --from=build /opt/turnkeep /opt/turnkeep
 
 # The default data folder becomes /data/turnkeep. TURNKEEP_DATA_DIR would clash with TURNKEEP_DATABASE_URL.
+# On this address, `serve` needs TLS or --allow-plaintext: the image cannot know where its port is published.
 ENV PATH=/opt/turnkeep/bin:$PATH \
     XDG_DATA_HOME=/data \
     TURNKEEP_LISTEN=0.0.0.0:50051

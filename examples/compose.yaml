@@ -13,6 +13,7 @@ services:
     environment:
       TURNKEEP_DATABASE_URL: postgresql://turnkeep:${POSTGRES_PASSWORD:?see the top of compose.yaml}@postgres/turnkeep
       TURNKEEP_MASTER_KEY: ${TURNKEEP_MASTER_KEY:?see the top of compose.yaml}
+      TURNKEEP_ALLOW_PLAINTEXT: "true"
     ports:
       # Calls are not encrypted in transit, so the port is open to this machine only.
       - 127.0.0.1:50051:50051

@@ -12,8 +12,8 @@ _log = logging.getLogger(__name__)
 
 def log_failure(log: logging.Logger, during: str, error: BaseException) -> None:
     """Says what was raised and where, but not the message, which may quote a user's text or id."""
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    log.error("%s failed with %s\n%s", during, type(error).__name__, frames)
+    frames = traceback.format_tb(error.__traceback__)
+    log.error("%s failed with %s", during, type(error).__name__, extra={"fields": {"frames": frames}})
 
 
 async def repeat(work: Callable[[], Awaitable[object]], seconds: float) -> None:
@@ -26,4 +26,4 @@ async def repeat(work: Callable[[], Awaitable[object]], seconds: float) -> None:
             # The health check reports a lost database, once.
             pass
         except Exception as error:
-            log_failure(_log, work.__qualname__, error)
+            log_failure(_log, "background work", error)

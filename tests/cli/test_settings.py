@@ -68,8 +68,9 @@ def test_reading_the_command_line_loads_none_of_the_heavy_libraries(variables):
 def test_every_setting_has_a_flag_a_variable_and_a_row_in_the_manual():
     manual = Path(ROOT, "docs", "configuration.md").read_text()
     options = {option.name: option for option in get_command(app).commands["serve"].params}
-    # The master key has only a variable, and sharing the port follows from --workers.
-    assert {field.name for field in fields(Settings)} - set(options) == {"master_key", "share_port"}
+    # The master key has only a variable or a file, and sharing follows from --workers.
+    derived = {"master_key", "master_key_file", "share_port", "shared_memory"}
+    assert {field.name for field in fields(Settings)} - set(options) == derived
     for name, option in options.items():
         assert option.envvar == f"TURNKEEP_{name.upper()}"
         assert re.search(rf"^\| `{option.opts[0]}\b.*`{option.envvar}`", manual, re.MULTILINE), name

@@ -1,6 +1,7 @@
 """Reads HOST:PORT addresses, and finds out whether a port is free."""
 
 import errno
+import ipaddress
 import re
 import socket
 from collections.abc import Iterator
@@ -25,6 +26,16 @@ def dialable(address: str) -> str:
     return f"{_LOOPBACK_OF.get(host, host)}:{port}"
 
 
+def is_loopback(address: str) -> bool:
+    """Whether only this machine could reach it. A name counts if all of its addresses do."""
+    host, port = split(address)
+    try:
+        targets = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise _cannot_listen(address, error) from error
+    return all(ipaddress.ip_address(target[4][0]).is_loopback for target in targets)
+
+
 @contextmanager
 def claimed(address: str, *, for_workers: bool = False) -> Iterator[str]:
     """Refuses a port that is taken, and otherwise yields the address with its real port.
@@ -41,9 +52,13 @@ def claimed(address: str, *, for_workers: bool = False) -> Iterator[str]:
                 # and goes when this process does.
                 stack.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0turnkeep {host}:{port}")
         except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", "that is not a host name")
-            raise StartupError(f"cannot listen on {address}: {cause}. Choose another --listen") from error
+            raise _cannot_listen(address, error) from error
         yield f"{host}:{port}"
+
+
+def _cannot_listen(address: str, error: Exception) -> StartupError:
+    cause = getattr(error, "strerror", "that is not a host name")
+    return StartupError(f"cannot listen on {address}: {cause}. Choose another --listen")
 
 
 def _bind_all(host: str, port: int, stack: ExitStack) -> int:

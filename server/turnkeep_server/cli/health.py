@@ -1,5 +1,6 @@
 """`turnkeep health`: a probe for containers and scripts."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,20 +22,57 @@ def health(
             help="The server to ask.",
         ),
     ] = Settings.listen,
+    tls: Annotated[
+        bool, typer.Option("--tls", envvar="TURNKEEP_HEALTH_TLS", help="Use TLS. The next flags imply it.")
+    ] = False,
+    ca: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="TURNKEEP_HEALTH_CA", metavar="FILE", help="Trust these authorities, not public ones."
+        ),
+    ] = None,
+    cert: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="TURNKEEP_HEALTH_CERT", metavar="FILE", help="A client certificate, for mutual TLS."
+        ),
+    ] = None,
+    key: Annotated[
+        Path | None, typer.Option(envvar="TURNKEEP_HEALTH_KEY", metavar="FILE", help="Its private key.")
+    ] = None,
+    server_name: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TURNKEEP_HEALTH_SERVER_NAME",
+            metavar="NAME",
+            help="The name in the server's certificate, if it is not the address's.",
+        ),
+    ] = None,
 ) -> None:
     """Exit with 0 if the server is up and reaches its database, and with 1 if not."""
     import grpc
     from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
     from grpc_health.v1.health_pb2_grpc import HealthStub
 
+    from turnkeep_server.cli.certificates import channel_credentials
+
     target = dialable(address)
     # A container often inherits http_proxy, and gRPC would send even a loopback call through it.
-    with grpc.insecure_channel(target, [("grpc.enable_http_proxy", 0)]) as channel:
+    options: list[tuple[str, object]] = [("grpc.enable_http_proxy", 0)]
+    if server_name:
+        options.append(("grpc.ssl_target_name_override", server_name))
+    if tls or ca or cert or key or server_name:
+        channel = grpc.secure_channel(target, channel_credentials(ca, cert, key), options)
+    else:
+        channel = grpc.insecure_channel(target, options)
+    with channel:
         check = HealthStub(channel).Check  # type: ignore[attr-defined]
         try:
             answer = check(HealthCheckRequest(), timeout=_TIMEOUT_SECONDS)
         except grpc.RpcError as error:
-            raise Unavailable(f"no server answers at {target} ({error.code().name})") from error
+            raise Unavailable(
+                f"no server answers at {target}, or the two sides disagree on TLS: {error.details()}"
+            ) from error
     if answer.status != HealthCheckResponse.SERVING:
         raise Unavailable(f"the server at {target} is not serving: it is stopping, or has lost its database")
     print("serving")

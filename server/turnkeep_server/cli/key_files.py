@@ -1,11 +1,12 @@
 """The two secrets that a data folder holds beside its cluster: master.key and api.key."""
 
 import base64
+import fcntl
 import os
 import secrets
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from turnkeep_server.errors import StartupError
@@ -23,15 +24,15 @@ def prepare_folder(folder: Path) -> None:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not os.environ.get(_MASTER_KEY_VARIABLE) and not has_cluster(folder):
-            key = base64.b64encode(secrets.token_bytes(_MASTER_KEY_BYTES)).decode()
             # Linking never overwrites, so commands that start together all end up with the first one's key.
             with suppress(FileExistsError):
-                _write_secret(folder / "master.key", key, os.link)
+                _write_secret(folder / "master.key", _new_master_key(), os.link)
     except OSError as error:
         raise StartupError(f"cannot use {folder} as the data folder: {error.strerror}") from error
 
 
 def master_key(folder: Path | None) -> bytes:
+    """One key, or during a rotation several end to end, the newest first."""
     if text := os.environ.get(_MASTER_KEY_VARIABLE):
         return _decode(text, _MASTER_KEY_VARIABLE)
     if folder is None:
@@ -42,7 +43,37 @@ def master_key(folder: Path | None) -> bytes:
         raise StartupError(
             f"{folder} holds data but no master.key. Put the file back, or set {_MASTER_KEY_VARIABLE}"
         )
+    return read_master_key(path)
+
+
+def master_key_file(folder: Path | None) -> Path | None:
+    """None when the key comes from the environment."""
+    return folder / "master.key" if folder and not os.environ.get(_MASTER_KEY_VARIABLE) else None
+
+
+def read_master_key(path: Path) -> bytes:
     return _decode(path.read_text(errors="replace"), str(path))
+
+
+def retired_keys_file(path: Path) -> Path:
+    return path.with_name("retired-master.keys")
+
+
+@contextmanager
+def renewed(path: Path) -> Iterator[bytes]:
+    """Yields the file's keys with a new one first. If the block succeeds, the file keeps only that one."""
+    with path.with_name("master.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        keys = _split(path.read_text())
+        # A file with several is an interrupted rotation, which goes on with the key that it chose.
+        if len(keys) == 1:
+            keys.insert(0, _new_master_key())
+            _write_secret(path, "\n".join(keys), os.replace)
+        yield read_master_key(path)
+        retired = retired_keys_file(path)
+        earlier = _split(retired.read_text()) if retired.exists() else []
+        _write_secret(retired, "\n".join(dict.fromkeys(keys[1:] + earlier)), os.replace)
+        _write_secret(path, keys[0], os.replace)
 
 
 def api_key_path(folder: Path) -> Path:
@@ -61,10 +92,19 @@ async def ensure_api_key(folder: Path, database_url: str) -> None:
             _write_secret(path, await keys.create("default", "service"), os.replace)
 
 
+def _new_master_key() -> str:
+    return base64.b64encode(secrets.token_bytes(_MASTER_KEY_BYTES)).decode()
+
+
+def _split(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def _decode(text: str, source: str) -> bytes:
     with suppress(ValueError):
-        if len(key := base64.b64decode(text.strip(), validate=True)) == _MASTER_KEY_BYTES:
-            return key
+        keys = [base64.b64decode(key, validate=True) for key in _split(text)]
+        if {len(key) for key in keys} == {_MASTER_KEY_BYTES}:
+            return b"".join(keys)
     raise StartupError(f"{source} must hold {_MASTER_KEY_BYTES} bytes in base64; for new data, {_MAKE_ONE}")
 
 
@@ -77,5 +117,11 @@ def _write_secret(path: Path, secret: str, publish: Callable[[Path, Path], None]
             print(secret, file=file, flush=True)
             os.fsync(descriptor)
         publish(draft, path)
+        # The database may come to depend on this key, so its name must survive a power cut too.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
     finally:
         draft.unlink(missing_ok=True)

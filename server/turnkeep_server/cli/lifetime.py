@@ -4,8 +4,12 @@ import asyncio
 import signal
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from turnkeep_server.cli.settings import Settings
+
+if TYPE_CHECKING:
+    from turnkeep_server.cli.readings import Publish
 
 
 def _stop_signals() -> list[signal.Signals]:
@@ -29,11 +33,14 @@ def stop_event() -> asyncio.Event:
 
 
 async def serve_until_stopped(
-    settings: Settings, announce: Callable[[str], None], stop: asyncio.Event | None = None
+    settings: Settings,
+    announce: Callable[[str], None],
+    publish: "Publish | None",
+    stop: asyncio.Event | None = None,
 ) -> None:
     from turnkeep_server.cli.running import running_server
 
-    async with running_server(settings) as address:
+    async with running_server(settings, publish) as address:
         stop = stop or stop_event()
         announce(address)
         await stop.wait()

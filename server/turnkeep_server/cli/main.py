@@ -3,14 +3,14 @@
 Command modules import gRPC, asyncpg and the rest inside their functions, so each pays only for what it uses.
 """
 
-import logging
 import re
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
-from turnkeep_server.cli import health, keys, serve
+from turnkeep_server.cli import health, keys, limits, rotation, serve
+from turnkeep_server.cli.logs import start_logging
 from turnkeep_server.errors import TurnkeepError
 
 app = typer.Typer(
@@ -23,6 +23,8 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(health.health)
 app.add_typer(keys.app, name="keys")
+app.add_typer(limits.app, name="limits")
+app.command()(rotation.rotate_master_key)
 
 _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*")
 
@@ -51,11 +53,6 @@ def main() -> NoReturn:
         _fail(str(error), 1)
     except typer.Abort:
         _fail("cancelled", 1)
-
-
-def start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("turnkeep_server").setLevel(logging.INFO)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from turnkeep_server.cli import addresses, key_files
+from turnkeep_server.cli.logs import LogLevel, start_logging
 from turnkeep_server.cli.settings import Settings
 from turnkeep_server.cli.storage import DatabaseUrl, DataDir, data_folder, reachable_database
 from turnkeep_server.errors import StartupError
@@ -28,6 +29,39 @@ def serve(
             envvar="TURNKEEP_LISTEN", metavar="HOST:PORT", help="Where to listen. Port 0 picks a free one."
         ),
     ] = Settings.listen,
+    tls_cert: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="TURNKEEP_TLS_CERT", metavar="FILE", help="The server's certificate chain, as PEM."
+        ),
+    ] = None,
+    tls_key: Annotated[
+        Path | None, typer.Option(envvar="TURNKEEP_TLS_KEY", metavar="FILE", help="Its private key, as PEM.")
+    ] = None,
+    tls_client_ca: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="TURNKEEP_TLS_CLIENT_CA",
+            metavar="FILE",
+            help="Admit only clients with a certificate from these authorities.",
+        ),
+    ] = None,
+    allow_plaintext: Annotated[
+        bool,
+        typer.Option(
+            "--allow-plaintext", envvar="TURNKEEP_ALLOW_PLAINTEXT", help="Listen beyond loopback without TLS."
+        ),
+    ] = False,
+    metrics_listen: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TURNKEEP_METRICS_LISTEN", metavar="HOST:PORT", help="Where to serve Prometheus metrics."
+        ),
+    ] = None,
+    log_level: Annotated[
+        LogLevel,
+        typer.Option(envvar="TURNKEEP_LOG_LEVEL", case_sensitive=False, help="debug logs every call."),
+    ] = Settings.log_level,
     data_dir: DataDir = None,
     database_url: DatabaseUrl = None,
     workers: Annotated[
@@ -42,7 +76,7 @@ def serve(
     database_connections: Annotated[
         int,
         typer.Option(
-            envvar="TURNKEEP_DATABASE_CONNECTIONS", min=2, help="Each worker's connections to PostgreSQL."
+            envvar="TURNKEEP_DATABASE_CONNECTIONS", min=2, help="Each worker's pool of connections."
         ),
     ] = Settings.database_connections,
     max_calls: Annotated[
@@ -136,18 +170,27 @@ def serve(
     """
     import uvloop
 
-    from turnkeep_server.cli import lifetime, supervisor
+    from turnkeep_server.cli import certificates, lifetime, metrics, supervisor
 
+    start_logging(log_level)
     lifetime.exit_on_signals()
     supervised = workers > 1
     if supervised and sys.platform != "linux":
         raise StartupError("--workers needs Linux: only there are a port's connections spread over processes")
     if math.isnan(drain_seconds):
         raise typer.BadParameter("it must be a number", param_hint="--drain-seconds")
+    tls = certificates.server_credentials(tls_cert, tls_key, tls_client_ca)
+    if not (tls or allow_plaintext or addresses.is_loopback(listen)):
+        raise StartupError(
+            f"on {listen}, keys and text would cross the network unencrypted. "
+            "Set --tls-cert and --tls-key, or --allow-plaintext if something else protects them"
+        )
     folder = data_folder(data_dir, database_url)
 
     def announce(address: str) -> None:
-        print(f"listening on {address}\n\n{_invitation(address, folder)}\n", flush=True)
+        # The sample call could not know which authority to trust.
+        rest = " with TLS" if tls else f"\n\n{_invitation(address, folder)}\n"
+        print(f"listening on {address}{rest}", flush=True)
 
     with ExitStack() as stack:
         if supervised:
@@ -156,11 +199,18 @@ def serve(
             # One process binds the port for itself, and not every system lets it do so beside a claim.
             with addresses.claimed(listen):
                 pass
+        totals = stack.enter_context(metrics.exported(metrics_listen)) if metrics_listen else None
         settings = Settings(
             master_key=key_files.master_key(folder),
+            master_key_file=key_files.master_key_file(folder),
             database_url=stack.enter_context(reachable_database(data_dir, database_url)),
             listen=listen,
             share_port=supervised,
+            tls_cert=tls_cert,
+            tls_key=tls_key,
+            tls_client_ca=tls_client_ca,
+            metrics_listen=metrics_listen,
+            log_level=log_level,
             cache_mb=cache_mb,
             database_connections=database_connections,
             max_calls=max_calls,
@@ -179,9 +229,9 @@ def serve(
         if folder:
             uvloop.run(key_files.ensure_api_key(folder, settings.database_url))
         if supervised:
-            uvloop.run(supervisor.supervise(settings, workers, announce))
+            uvloop.run(supervisor.supervise(settings, workers, announce, totals))
         else:
-            uvloop.run(lifetime.serve_until_stopped(settings, announce))
+            uvloop.run(lifetime.serve_until_stopped(settings, announce, totals.publish if totals else None))
 
 
 def _invitation(address: str, folder: Path | None) -> str:

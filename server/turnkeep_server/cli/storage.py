@@ -1,14 +1,19 @@
 """The flags that say where the data is, for every command that opens the database itself."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from turnkeep_server.cli import key_files
 from turnkeep_server.errors import StartupError
+
+if TYPE_CHECKING:
+    from turnkeep_server.store.database import Database
+
+T = TypeVar("T")
 
 DataDir = Annotated[
     Path | None,
@@ -54,3 +59,19 @@ def reachable_database(data_dir: Path | None, database_url: str | None) -> Itera
             yield url
     elif database_url:
         yield database_url
+
+
+def on_database(
+    data_dir: Path | None, database_url: str | None, work: "Callable[[Database], Awaitable[T]]"
+) -> T:
+    """Runs one command's work."""
+    import asyncio
+
+    from turnkeep_server.store.database import open_database
+
+    async def run(url: str) -> T:
+        async with open_database(url) as database:
+            return await work(database)
+
+    with reachable_database(data_dir, database_url) as url:
+        return asyncio.run(run(url))

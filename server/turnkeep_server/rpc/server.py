@@ -44,7 +44,7 @@ def server_options(*, share_port: bool = False) -> list[tuple[str, int]]:
 
 
 async def start_server(
-    service: Service, health: Health, listen: str, *, share_port: bool
+    service: Service, health: Health, listen: str, tls: grpc.ServerCredentials | None, *, share_port: bool
 ) -> tuple[grpc.aio.Server, str]:
     """Returns the server and the address that it is bound to."""
     server = grpc.aio.server(options=server_options(share_port=share_port))
@@ -56,7 +56,7 @@ async def start_server(
         [SERVICE.full_name, "grpc.health.v1.Health", reflection.SERVICE_NAME], server, cast(Any, _Symbols())
     )
     try:
-        port = server.add_insecure_port(listen)
+        port = server.add_secure_port(listen, tls) if tls else server.add_insecure_port(listen)
     except RuntimeError:
         raise StartupError(
             f"cannot listen on {listen}; is the port taken? Choose another with --listen"

@@ -7,6 +7,7 @@ streaming response it yields them, and for a streaming request it is given an as
 import re
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing
+from time import monotonic
 from typing import Any
 
 import grpc
@@ -18,8 +19,10 @@ from turnkeep.v1 import memory_service_pb2
 from turnkeep_server.errors import InvalidArgument, PermissionDenied
 from turnkeep_server.rpc.admission import Gate, check_request_size
 from turnkeep_server.rpc.authentication import Authenticator, authorization
-from turnkeep_server.rpc.statuses import refuse
+from turnkeep_server.rpc.meters import Meter
+from turnkeep_server.rpc.statuses import code_of, refuse
 from turnkeep_server.rpc.streams import OpenStreams
+from turnkeep_server.rpc.throttle import Throttle
 from turnkeep_server.store.api_keys import Caller
 
 SERVICE = memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]
@@ -30,12 +33,20 @@ _MAX_LONG_LIVED = 10_000
 
 
 class Service:
-    def __init__(self, operations: Iterable[object], authenticator: Authenticator, max_calls: int) -> None:
+    def __init__(
+        self, operations: Iterable[object], authenticator: Authenticator, throttle: Throttle, max_calls: int
+    ) -> None:
         self._operations = list(operations)
         self._authenticator = authenticator
+        self._throttle = throttle
         self._calls = Gate(max_calls, "calls")
         self._long_lived = Gate(_MAX_LONG_LIVED, "open streams")
         self.streams = OpenStreams(authenticator)
+        self.meters = {method.name: Meter(method.name) for method in SERVICE.methods}
+
+    @property
+    def calls_in_flight(self) -> int:
+        return self._calls.calls
 
     def handlers(self) -> "dict[str, grpc.RpcMethodHandler[Any, Any]]":
         handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
@@ -56,19 +67,27 @@ class Service:
 
     def _unary(self, method: MethodDescriptor, operation: Callable[..., Any]) -> Callable[..., Any]:
         parse, gate, authenticator = _parser(method), self._calls, self._authenticator
+        admit, record = self._throttle.admit, self.meters[method.name].record
 
         async def handle(raw: bytes, context: "grpc.aio.ServicerContext[bytes, bytes]") -> bytes | None:
+            started, code = monotonic(), "CANCELLED"
             try:
                 gate.enter(len(raw))
                 try:
                     header = authorization(context)
                     caller = authenticator.trusted(header) or await authenticator.verify(header)
+                    admit(caller.tenant, monotonic())
                     _check_role(caller)
-                    return _encoded(await operation(caller, parse(raw)))
+                    response = _encoded(await operation(caller, parse(raw)))
+                    code = "OK"
+                    return response
                 finally:
                     gate.leave(len(raw))
             except Exception as error:
+                code = code_of(error).name
                 await refuse(context, method.name, error)
+            finally:
+                record(code, started)
             return None
 
         return handle
@@ -76,6 +95,7 @@ class Service:
     def _streaming(self, method: MethodDescriptor, operation: Callable[..., Any]) -> Callable[..., Any]:
         parse, authenticator = _parser(method), self._authenticator
         gate = self._long_lived if method.name in _LONG_LIVED else self._calls
+        admit, record = self._throttle.admit, self.meters[method.name].record
 
         def parse_checked(raw: bytes) -> Message:
             check_request_size(len(raw))
@@ -86,24 +106,30 @@ class Service:
                 yield parse_checked(raw)
 
         async def handle(raw: Any, context: "grpc.aio.ServicerContext[bytes, bytes]") -> None:
+            started, code = monotonic(), "CANCELLED"
             try:
                 gate.enter(0)
                 try:
                     header = authorization(context)
                     caller = authenticator.trusted(header) or await authenticator.verify(header)
+                    admit(caller.tenant, monotonic())
                     _check_role(caller)
                     request = parse_each(raw) if method.client_streaming else parse_checked(raw)
                     with self.streams.watching(header, endless=method.name in _ENDLESS):
                         async with aclosing(operation(caller, request)) as responses:
                             async for response in responses:
                                 await context.write(_encoded(response))
+                    code = "OK"
                 finally:
                     gate.leave(0)
             except grpc.aio.InternalError:
                 # A write to a caller who has gone. gRPC knows what to do with it.
                 raise
             except Exception as error:
+                code = code_of(error).name
                 await refuse(context, method.name, error)
+            finally:
+                record(code, started)
 
         return handle
 

@@ -1,16 +1,17 @@
 """The one table from errors to gRPC statuses."""
 
 import logging
+from datetime import timedelta
 from typing import Any
 
 import grpc
-from google.rpc.error_details_pb2 import ErrorInfo  # type: ignore[import-untyped, unused-ignore]
+from google.rpc.error_details_pb2 import ErrorInfo, RetryInfo  # type: ignore[import-untyped, unused-ignore]
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped, unused-ignore]
 
 from turnkeep_server import errors
 from turnkeep_server.failures import log_failure
 
-CODES: dict[type[errors.TurnkeepError], grpc.StatusCode] = {
+CODES: dict[type[Exception], grpc.StatusCode] = {
     errors.InvalidArgument: grpc.StatusCode.INVALID_ARGUMENT,
     errors.Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     errors.PermissionDenied: grpc.StatusCode.PERMISSION_DENIED,
@@ -27,6 +28,10 @@ DOMAIN = "turnkeep"
 log = logging.getLogger(__name__)
 
 
+def code_of(error: Exception) -> grpc.StatusCode:
+    return CODES.get(type(error), grpc.StatusCode.INTERNAL)
+
+
 async def refuse(context: "grpc.aio.ServicerContext[Any, Any]", method: str, error: Exception) -> None:
     """Ends the call with the status for `error`. It never returns."""
     if not isinstance(error, errors.TurnkeepError):
@@ -34,7 +39,9 @@ async def refuse(context: "grpc.aio.ServicerContext[Any, Any]", method: str, err
         error = errors.TurnkeepError(
             f"{method} failed with {type(error).__name__}; the server's log says where"
         )
-    code = CODES.get(type(error), grpc.StatusCode.INTERNAL)
+    code = code_of(error)
     status = Status(code=code.value[0], message=str(error))
     status.details.add().Pack(ErrorInfo(reason=error.reason, domain=DOMAIN, metadata=error.facts))
+    if delay := error.facts.get("retry_delay_ms"):
+        status.details.add().Pack(RetryInfo(retry_delay=timedelta(milliseconds=int(delay))))
     await context.abort(code, status.message, (("grpc-status-details-bin", status.SerializeToString()),))

@@ -2,10 +2,11 @@
 
 import hashlib
 import secrets
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from turnkeep_server.errors import InvalidArgument
-from turnkeep_server.store.database import Database
+from turnkeep_server.store.database import Database, Row
 from turnkeep_server.store.ids import checked_id
 from turnkeep_server.store.statements import statements
 
@@ -36,6 +37,18 @@ class ApiKeys:
     async def find(self, key: str) -> Caller | None:
         row = await self._database.fetchrow(SQL["find"], _hash(key))
         return None if row is None else Caller(*row)
+
+    async def listed(self, tenant: str | None) -> list[Row]:
+        """Revoked keys too. None means every tenant's."""
+        if tenant is not None:
+            checked_id(tenant, "tenant")
+        return await self._database.fetch(SQL["list"], tenant)
+
+    async def revoke(self, key_or_id: str) -> bool:
+        """Returns whether there is such a key."""
+        key_id = "_".join(key_or_id.strip().split("_")[:2])
+        checked_id(key_id, "key")
+        return bool(await self._database.fetchval(SQL["revoke"], key_id, datetime.now(UTC)))
 
 
 def _hash(key: str) -> bytes:

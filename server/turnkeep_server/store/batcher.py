@@ -1,6 +1,10 @@
 """Lets concurrent calls of one statement share a round trip and a commit."""
 
 import asyncio
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any
 
 import asyncpg
 
@@ -11,7 +15,8 @@ from turnkeep_server.store.database import OUTAGES, Database, Row, outage
 _FULL = 32
 _QUIET_PASSES = 8
 _MOST = 256
-_SECONDS = 10.0
+BATCH_SECONDS = 10.0
+SIZE_BOUNDS = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
 class Batcher:
@@ -29,9 +34,11 @@ class Batcher:
         self._waiting: list[tuple[tuple[object, ...], asyncio.Future[Row]]] = []
         self._sender: asyncio.Task[None] | None = None
         self._had_company = False
-        self.batches = 0
+        # For metrics: the first function or table that the statement names, and batches by size.
+        self.name = next(iter(re.findall(r"turnkeep\.(\w+)", statement)), "")
+        self.sizes = [0] * (len(SIZE_BOUNDS) + 1)
         self.calls = 0
-        database.on_close.callback(self._disconnect)
+        database.batchers.append(self)
 
     def call(self, arguments: tuple[object, ...]) -> asyncio.Future[Row]:
         """Cancelling the result leaves the rest of the batch alone."""
@@ -61,14 +68,13 @@ class Batcher:
             quiet = quiet + 1 if len(self._waiting) == before else 0
 
     async def _send(self, batch: list[tuple[tuple[object, ...], asyncio.Future[Row]]]) -> None:
-        self.batches += 1
+        self.sizes[bisect_left(SIZE_BOUNDS, len(batch))] += 1
         self.calls += len(batch)
         try:
+            self._database.refuse_if_silent()
             if self._connection is None or self._connection.is_closed():
                 self._connection = await self._database.connect()
-            rows = await self._connection.fetchmany(
-                self._statement, [call[0] for call in batch], timeout=_SECONDS
-            )
+            rows = await self._fetch(self._connection, [call[0] for call in batch])
             # With a row missing, callers would get each other's.
             answers = list(zip(batch, rows, strict=True))
         except Exception as error:
@@ -80,6 +86,12 @@ class Batcher:
         for (_, result), row in answers:
             if not result.done():
                 result.set_result(row)
+
+    async def _fetch(
+        self, connection: "asyncpg.Connection[Row]", calls: list[tuple[object, ...]]
+    ) -> Sequence[Any]:
+        """One result per call, in order."""
+        return await connection.fetchmany(self._statement, calls, timeout=BATCH_SECONDS)
 
     def _disconnect(self) -> None:
         if self._connection is not None:

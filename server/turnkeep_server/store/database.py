@@ -1,13 +1,18 @@
 """Connections to PostgreSQL, and what their failures mean to a caller."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
-from typing import Any, TypeAlias
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+from weakref import WeakSet
 
 import asyncpg
 
 from turnkeep_server.errors import Overloaded, StartupError, Unavailable
 from turnkeep_server.store.migrate import SQL, check_server, migrate
+
+if TYPE_CHECKING:
+    from turnkeep_server.store.batcher import Batcher
 
 Row: TypeAlias = asyncpg.Record
 Connection: TypeAlias = "asyncpg.Connection[Row] | asyncpg.pool.PoolConnectionProxy[Row]"
@@ -15,6 +20,9 @@ Connection: TypeAlias = "asyncpg.Connection[Row] | asyncpg.pool.PoolConnectionPr
 CONNECT_SECONDS = 5.0
 STATEMENT_SECONDS = 30.0
 POOL_WAIT_SECONDS = 10.0
+_PING_SECONDS = 3.0
+# One late answer may be this process's own fault.
+_MISSED_PINGS = 2
 
 # Failures that say nothing about the call, and pass by themselves.
 OUTAGES = (
@@ -43,7 +51,11 @@ def outage(error: Exception) -> Exception:
 class Database:
     def __init__(self, url: str, connections: int, *, pooled: bool) -> None:
         self._url = url
-        self.on_close = ExitStack()
+        self.batchers: list[Batcher] = []
+        self._open: WeakSet[asyncpg.Connection[Row]] = WeakSet()
+        # Its own, because a busy pool is not a lost database.
+        self._ping_connection: asyncpg.Connection[Row] | None = None
+        self._missed_pings = 0
         # A transaction-mode pooler gives each transaction another session, where a statement prepared
         # by name is missing, or is somebody else's.
         self._options: dict[str, Any] = {
@@ -53,24 +65,60 @@ class Database:
             "max_cached_statement_lifetime": 0,
         }
         self.pool = asyncpg.create_pool(
-            url, min_size=0, max_size=connections, reset=_no_reset, **self._options
+            url, min_size=0, max_size=connections, init=self._track, reset=_no_reset, **self._options
         )
 
+    @property
+    def most_connections(self) -> int:
+        return self.pool.get_max_size() + len(self.batchers) + 1
+
     async def connect(self) -> "asyncpg.Connection[Row]":
-        """A connection outside the pool, which the caller closes."""
+        """A connection outside the pool."""
         connection: asyncpg.Connection[Row] = await asyncpg.connect(self._url, **self._options)
+        await self._track(connection)
         return connection
+
+    async def _track(self, connection: "asyncpg.Connection[Row]") -> None:
+        self._open.add(connection)
+
+    def disconnect(self) -> None:
+        """Fails every statement in flight. Later ones connect again."""
+        for connection in list(self._open):
+            connection.terminate()
+
+    async def ping(self) -> bool:
+        """Whether the database answers. When it has fallen silent, nobody is left waiting for it."""
+        try:
+            async with asyncio.timeout(_PING_SECONDS):
+                if self._ping_connection is None or self._ping_connection.is_closed():
+                    self._ping_connection = await self.connect()
+                await self._ping_connection.execute(SQL["ping"])
+        except (*OUTAGES, asyncpg.PostgresError) as error:
+            if self._ping_connection:
+                self._ping_connection.terminate()
+            self._missed_pings = self._missed_pings + 1 if isinstance(error, TimeoutError) else 0
+            if self._missed_pings >= _MISSED_PINGS:
+                self.disconnect()
+            return False
+        self._missed_pings = 0
+        return True
+
+    def refuse_if_silent(self) -> None:
+        if self._missed_pings >= _MISSED_PINGS:
+            raise Unavailable("the database has stopped answering; retry shortly")
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        self.refuse_if_silent()
         try:
             try:
                 connection = await self.pool.acquire(timeout=POOL_WAIT_SECONDS)
             except TimeoutError:
-                if self.pool.get_size() < self.pool.get_max_size():
+                if self._missed_pings or self.pool.get_size() < self.pool.get_max_size():
                     raise
                 raise Overloaded("every database connection is busy; retry with back-off") from None
             try:
+                self.refuse_if_silent()
                 yield connection
             except TimeoutError:
                 # Releasing it would wait for a database that has stopped answering.
@@ -80,11 +128,24 @@ class Database:
                 await self.pool.release(connection)
         except OUTAGES as error:
             raise outage(error) from error
+        except asyncpg.ForeignKeyViolationError as error:
+            if "master_key" not in (error.constraint_name or ""):
+                raise
+            raise Unavailable("the master key has just been rotated; retry", "MASTER_KEY_MISSING") from error
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
-        async with self.connection() as connection, connection.transaction():
-            yield connection
+        async with self.connection() as connection:
+            transaction = connection.transaction()
+            await transaction.start()
+            try:
+                yield connection
+            except BaseException:
+                # After a cancelled statement, asyncpg waits without limit for the database to confirm it.
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    await transaction.rollback()
+                raise
+            await transaction.commit()
 
     async def fetch(self, statement: str, *arguments: object) -> list[Row]:
         async with self.connection() as connection:
@@ -110,7 +171,7 @@ async def open_database(url: str, connections: int = 2) -> AsyncIterator[Databas
     try:
         yield database
     finally:
-        database.on_close.close()
+        database.disconnect()
         database.pool.terminate()
 
 

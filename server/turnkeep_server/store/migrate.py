@@ -39,13 +39,12 @@ async def migrate(connection: asyncpg.Connection) -> None:
             await connection.execute(SQL["create_schema"])
         if not exists["ledger"]:
             await connection.execute(SQL["create_ledger"])
-        current = await connection.fetchval(SQL["schema_version"])
-        if current > max(migrations):
+        applied = {row[0] for row in await connection.fetch(SQL["applied_migrations"])}
+        if unknown := applied - migrations.keys():
             raise StartupError(
-                f"the database's schema is version {current}, newer than this server's {max(migrations)}; "
+                f"the database's schema has migration {max(unknown)}, so it is newer than this server; "
                 "upgrade Turnkeep"
             )
-        for number in sorted(migrations):
-            if number > current:
-                await connection.execute(migrations[number].read_text(encoding="utf-8"))
-                await connection.execute(SQL["record_migration"], number)
+        for number in sorted(migrations.keys() - applied):
+            await connection.execute(migrations[number].read_text(encoding="utf-8"))
+            await connection.execute(SQL["record_migration"], number)

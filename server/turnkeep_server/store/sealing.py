@@ -10,7 +10,7 @@ from turnkeep_server.errors import DataLoss
 
 KEY_BYTES = 32
 _NONCE_BYTES = 12
-_FINGERPRINT_BYTES = 8
+FINGERPRINT_BYTES = 8
 
 
 def place(*names: str) -> bytes:
@@ -55,10 +55,10 @@ class MasterKey:
 
     def __init__(self, secret: bytes) -> None:
         self._key = DataKey(secret)
-        self.fingerprint = self._key.digest(b"", place("fingerprint"))[:_FINGERPRINT_BYTES]
+        self.fingerprint = self._key.digest(b"", place("fingerprint"))[:FINGERPRINT_BYTES]
 
     def wrap(self, secret: bytes, where: bytes) -> bytes:
         return self.fingerprint + self._key.seal(secret, where)
 
     def unwrap(self, wrapped: bytes, where: bytes) -> bytes:
-        return self._key.open(wrapped[_FINGERPRINT_BYTES:], where)
+        return self._key.open(wrapped[FINGERPRINT_BYTES:], where)

@@ -1,12 +1,3 @@
--- name: lock_master_keys
-SELECT pg_advisory_xact_lock(hashtext('turnkeep.master_keys'));
-
--- name: master_keys
-SELECT fingerprint FROM turnkeep.master_keys;
-
--- name: add_master_key
-INSERT INTO turnkeep.master_keys (fingerprint) VALUES ($1);
-
 -- name: user_key
 -- One row whether or not the user exists, so that it can be batched.
 SELECT u.user_id IS NOT NULL AS known, u.key_id, u.wrapped_key

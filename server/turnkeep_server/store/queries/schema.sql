@@ -18,8 +18,8 @@ CREATE SCHEMA turnkeep;
 -- name: create_ledger
 CREATE TABLE turnkeep.migrations (number integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
 
--- name: schema_version
-SELECT coalesce(max(number), 0) FROM turnkeep.migrations;
+-- name: applied_migrations
+SELECT number FROM turnkeep.migrations;
 
 -- name: record_migration
 INSERT INTO turnkeep.migrations (number) VALUES ($1);
