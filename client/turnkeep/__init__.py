@@ -8,11 +8,17 @@ with Client() as client:
 
 from turnkeep._async.client import AsyncClient
 from turnkeep._async.conversation import AsyncConversation
+from turnkeep._async.pager import AsyncPager
+from turnkeep._async.project import AsyncProject
+from turnkeep._async.replies import AsyncReply
 from turnkeep._async.user import AsyncUser
 from turnkeep._channel import TLS
 from turnkeep._context import Context
 from turnkeep._sync.client import Client
 from turnkeep._sync.conversation import Conversation
+from turnkeep._sync.pager import Pager
+from turnkeep._sync.project import Project
+from turnkeep._sync.replies import Reply
 from turnkeep._sync.user import User
 from turnkeep._turns import make_turns, text_of
 from turnkeep.errors import (
@@ -43,6 +49,9 @@ __all__ = [
     "AlreadyExists",
     "AsyncClient",
     "AsyncConversation",
+    "AsyncPager",
+    "AsyncProject",
+    "AsyncReply",
     "AsyncUser",
     "Client",
     "ConfigurationError",
@@ -56,8 +65,11 @@ __all__ = [
     "Media",
     "NotFound",
     "Overloaded",
+    "Pager",
     "Part",
     "PermissionDenied",
+    "Project",
+    "Reply",
     "ServerError",
     "ToolCall",
     "ToolResult",

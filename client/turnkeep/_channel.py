@@ -31,6 +31,9 @@ _OPTIONS = {
     "grpc.max_reconnect_backoff_ms": 1000,
     # In spite of its name, this is how long one attempt to connect may take.
     "grpc.min_reconnect_backoff_ms": 5000,
+    # Without pings, a watch would wait for ever on a server that has vanished.
+    "grpc.keepalive_time_ms": 30_000,
+    "grpc.http2.max_pings_without_data": 0,
     # A connection reaches one worker, so clients that shared one could not spread their load.
     "grpc.use_local_subchannel_pool": 1,
 }

@@ -4,10 +4,12 @@ from typing import Any, Literal
 
 from turnkeep.errors import InvalidArgument
 from turnkeep.v1.context_pb2 import Trim
+from turnkeep.v1.conversation_pb2 import ReplyPolicy
 from turnkeep.v1.turn_pb2 import Format, Role
 
 RoleName = Literal["system", "developer", "user", "assistant", "tool"] | Role
 FormatName = Literal["openai_chat", "openai_responses", "anthropic", "gemini"] | Format
+PolicyName = Literal["allow", "reject", "queue"] | ReplyPolicy
 TrimName = Literal["stable", "fill"] | Trim
 
 
@@ -25,4 +27,5 @@ class Names(dict[object, Any]):
 
 ROLES = Names("role", Role)
 FORMATS = Names("format", Format)
+POLICIES = Names("reply_policy", ReplyPolicy)
 TRIMS = Names("trim", Trim)

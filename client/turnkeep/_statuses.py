@@ -26,12 +26,13 @@ _EXCEPTIONS: dict[StatusCode, type[errors.TurnkeepError]] = {
 }
 
 
-def exception_for(failure: Any, request: Message, address: str) -> errors.TurnkeepError:
+def exception_for(failure: Any, request: object, address: str) -> errors.TurnkeepError:
     """`failure` is the RpcError of either gRPC API; they share their methods but no type."""
     code, message, info = failure.code(), failure.details() or "", _error_info(failure)
     if not info.reason:
         # gRPC itself refuses an oversized message, with the status that otherwise means "try later".
-        if code is StatusCode.RESOURCE_EXHAUSTED and (size := request.ByteSize()) > MAX_REQUEST_BYTES:
+        size = request.ByteSize() if isinstance(request, Message) else 0
+        if code is StatusCode.RESOURCE_EXHAUSTED and size > MAX_REQUEST_BYTES:
             problem = f"is {size / 2**20:.1f} MiB; the limit is {MAX_REQUEST_BYTES >> 20} MiB. Split it."
             return errors.InvalidArgument.about("request", problem)
         if code is StatusCode.UNAVAILABLE:

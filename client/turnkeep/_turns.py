@@ -41,6 +41,14 @@ def make_turns(*messages: Messages, **fields: Unpack[TurnFields]) -> list[Turn]:
     return list(turns)
 
 
+def one_turn(message: Message, **fields: Any) -> Turn:
+    turns = AppendTurnRequest().turns
+    add_turns(turns, [message], **fields)
+    if len(turns) != 1:
+        raise InvalidArgument.about("message", f"makes {len(turns)} turns; pass one message or output item")
+    return turns[0]
+
+
 def text_of(turn: Turn) -> str:
     """A turn's text parts, without its media, reasoning, tool calls and results."""
     return "".join(part.text for part in turn.parts)

@@ -21,11 +21,13 @@ FILL = f"""
         token_offset, stored_at, tokens, kind, on_path, pinned, body, forked_from)
     SELECT {KEY}, n, n, coalesce(fork, n - 1), n, 0, 10 * n, now(), 10, 1 + n % 2,
         n <= {ROWS // 2} OR n > {ROWS - 100}, false, 'body', fork
-    FROM generate_series(1, {ROWS}) n, LATERAL (SELECT CASE WHEN n = {ROWS - 99} THEN {ROWS // 2} END AS fork) f;
+    FROM generate_series(1, {ROWS}) n,
+        LATERAL (SELECT CASE WHEN n = {ROWS - 99} THEN {ROWS // 2} END AS fork) f;
     UPDATE turnkeep.conversations SET version = {ROWS}, last_seq = {ROWS}, head_seq = {ROWS}
     WHERE conversation_id = 'chat';
 """
 TOP = f"'{datetime(9999, 1, 1, tzinfo=UTC)}', ''"
+SYSTEM_TURN = "'{new}', '{4}', '{9}', '{f}', '{d}', '{b}'"
 STATEMENTS = [
     f"read_turns({KEY}, 'path', 0, 0, 50)",
     f"read_turns({KEY}, 'path', 0, {ROWS // 2 - 10}, 50)",
@@ -35,6 +37,7 @@ STATEMENTS = [
     f"read_turns({KEY}, 'all_back', 0, 0, 50)",
     f"read_turns({KEY}, 'siblings', {ROWS - 99}, 0, 50)",
     f"read_turns({KEY}, 'one', 777, 0, 1)",
+    f"read_after({KEY}, 0, 0, 50)",
     f"read_after({KEY}, {ROWS // 2 - 10}, 0, 50)",
     f"find_version({KEY}, 777)",
     f"read_events({KEY}, 777, 777, 0, 50)",
@@ -48,10 +51,10 @@ STATEMENTS = [
     f"set_head({KEY}, 1, {ROWS - 5}, true, NULL, NULL)",
     f"rewrite_turn({KEY}, 1, 777, NULL, 6::smallint, 0, NULL)",
     f"start_reply({KEY}, 1, 1, 'reply', '', NULL, NULL, ('lease', 1, 5, 1))",
-    f"append_turns({KEY}, 1, true, 1, NULL, NULL, NULL, NULL, '{{new}}', '{{1}}', '{{9}}', '{{f}}', '{{d}}', '{{b}}')",
-    f"append_turns({KEY}, 1, true, 1, NULL, NULL, {ROWS - 2}, NULL, '{{new}}', '{{4}}', '{{9}}', '{{f}}', '{{d}}', '{{b}}')",
+    f"append_turns({KEY}, 1, true, 1, NULL, NULL, NULL, NULL, {SYSTEM_TURN})",
+    f"append_turns({KEY}, 1, true, 1, NULL, NULL, {ROWS - 2}, NULL, {SYSTEM_TURN})",
 ]
-# A page of 50 takes up to 500 pages of 8 KiB. Scanning even the smallest of the indexes takes more than this.
+# A page of 50 stays well below this many buffers, and a scan of a conversation's turns is far above it.
 MOST_BUFFERS = 600
 
 
@@ -89,5 +92,4 @@ async def test_no_statement_reads_more_as_the_history_grows(connection):
     for stage, preparation in stages.items():
         await connection.execute(preparation)
         costs = {statement: await buffers(connection, statement) for statement in STATEMENTS}
-        print(stage, list(costs.values()))
         assert not {statement: cost for statement, cost in costs.items() if cost > MOST_BUFFERS}, stage

@@ -4,6 +4,7 @@ from typing import Self
 
 from turnkeep._async.connection import AsyncConnection
 from turnkeep._async.conversation import AsyncConversation
+from turnkeep._async.project import AsyncProject
 from turnkeep._async.user import AsyncUser
 from turnkeep._channel import TLS, Endpoint
 from turnkeep._names import FormatName
@@ -32,6 +33,10 @@ class AsyncClient:
     def user(self, user_id: str) -> AsyncUser:
         """A handle on all of one user's data. Making it calls nothing."""
         return AsyncUser(self._connection, user_id)
+
+    def project(self, project_id: str) -> AsyncProject:
+        """A handle on one project, which its first member creates. Making it calls nothing."""
+        return AsyncProject(self._connection, project_id)
 
     def conversation(
         self, user_id: str, conversation_id: str, *, project_id: str = "", format: FormatName | None = None

@@ -1,6 +1,7 @@
 """The one place where calls are made: the key, deadlines, retries and errors."""
 
 import functools
+import math
 import time
 from collections.abc import AsyncIterator
 from typing import Any
@@ -21,7 +22,7 @@ _ROUNDS_FOR_A_RESTART = 7
 class AsyncConnection:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._endpoint = endpoint
-        self._timeout = timeout
+        self.timeout = timeout
         self._channel: Any = None
         self._closed = False
         self._was_up = False
@@ -37,7 +38,7 @@ class AsyncConnection:
     async def call(self, method: str, request: Message, timeout: float | None) -> Any:
         """Makes a unary call. The timeout covers all of its attempts."""
         rpc = getattr(self._stub, method)
-        deadline = time.monotonic() + (self._timeout if timeout is None else timeout)
+        deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
         rounds = _ROUNDS_FOR_A_RESTART if self._was_up and method in RETRIED_METHODS else 1
         while True:
             try:
@@ -52,10 +53,12 @@ class AsyncConnection:
                 self._was_up = True
                 return response
 
-    async def stream(self, method: str, request: Message, timeout: float | None) -> AsyncIterator[Any]:
+    async def stream(self, method: str, request: Any, timeout: float | None) -> AsyncIterator[Any]:
         """Yields a server's stream. gRPC retries it only until its first message."""
-        timeout = self._timeout if timeout is None else timeout
-        responses = getattr(self._stub, method)(request, timeout=timeout, metadata=self._endpoint.metadata)
+        timeout = self.timeout if timeout is None else timeout
+        responses = getattr(self._stub, method)(
+            request, timeout=None if timeout == math.inf else timeout, metadata=self._endpoint.metadata
+        )
         try:
             async for response in responses:
                 yield response

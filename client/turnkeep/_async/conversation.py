@@ -2,7 +2,11 @@
 
 from typing import Any, Unpack
 
-from turnkeep._async.handle import AsyncConversationHandle
+from turnkeep._async.description import AsyncDescription
+from turnkeep._async.history import AsyncHistory
+from turnkeep._async.notes import AsyncNotes
+from turnkeep._async.replies import AsyncReplies
+from turnkeep._async.watching import AsyncWatching
 from turnkeep._context import Context, ContextFields, context_options, join_pieces
 from turnkeep._turns import Messages, TurnFields, add_turns
 from turnkeep.v1.memory_pb2 import (
@@ -20,13 +24,14 @@ class _StepFields(TurnFields, ContextFields, total=False):
     pass
 
 
-class AsyncConversation(AsyncConversationHandle):
+class AsyncConversation(AsyncDescription, AsyncHistory, AsyncNotes, AsyncReplies, AsyncWatching):
     """One conversation of one user. It holds only ids, so it is cheap to make and never stale."""
 
     async def append(
         self,
         *messages: Messages,
         expected_head_seq: int | None = None,
+        parent_seq: int | None = None,
         timeout: float | None = None,
         **fields: Unpack[TurnFields],
     ) -> AppendTurnResponse:
@@ -34,10 +39,10 @@ class AsyncConversation(AsyncConversationHandle):
 
         A message is text (the user's, unless `role` is given), a `Turn`, a provider's dict (with `format`),
         an official SDK's message or response, or a list of those. With `expected_head_seq`, it raises
-        `Aborted` if another writer came first.
+        `Aborted` if another writer came first. With `parent_seq`, it starts a branch under that turn.
         """
-        request = self._append_request(messages, expected_head_seq, fields)
-        response: AppendTurnResponse = await self._connection.call("AppendTurn", request, timeout)
+        request = self._append_request(messages, expected_head_seq, parent_seq, fields)
+        response: AppendTurnResponse = await self._write("AppendTurn", request, timeout)
         return response
 
     async def get_context(self, *, timeout: float | None = None, **options: Unpack[ContextFields]) -> Context:
@@ -54,6 +59,7 @@ class AsyncConversation(AsyncConversationHandle):
         self,
         *messages: Messages,
         expected_head_seq: int | None = None,
+        parent_seq: int | None = None,
         timeout: float | None = None,
         **fields: Unpack[_StepFields],
     ) -> Context:
@@ -63,9 +69,9 @@ class AsyncConversation(AsyncConversationHandle):
         }
         labels = {name: value for name, value in fields.items() if name == "format" or name not in options}
         request = self._append_request(
-            messages, expected_head_seq, labels, context_options(options, self.format)
+            messages, expected_head_seq, parent_seq, labels, context_options(options, self.format)
         )
-        response: AppendTurnResponse = await self._connection.call("AppendTurn", request, timeout)
+        response: AppendTurnResponse = await self._write("AppendTurn", request, timeout)
         if not response.context_too_large:
             return Context(response.context)
         read = StreamContextRequest(
@@ -84,6 +90,7 @@ class AsyncConversation(AsyncConversationHandle):
         self,
         messages: tuple[Messages, ...],
         expected_head_seq: int | None,
+        parent_seq: int | None,
         fields: Any,
         context: dict[str, Any] | None = None,
     ) -> AppendTurnRequest:
@@ -92,6 +99,7 @@ class AsyncConversation(AsyncConversationHandle):
             conversation_id=self.conversation_id,
             project_id=self.project_id,
             expected_head_seq=expected_head_seq,
+            parent_seq=parent_seq,
             context=context,
         )
         add_turns(request.turns, messages, **{"format": self.format, **fields})

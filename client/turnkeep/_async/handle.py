@@ -4,8 +4,10 @@ An area is a subclass in a module of its own, and `conversation.py` inherits fro
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from turnkeep._async.connection import AsyncConnection
+from turnkeep._leases import LeaseHolder
 from turnkeep._names import FormatName
 
 
@@ -16,3 +18,17 @@ class AsyncConversationHandle:
     conversation_id: str
     project_id: str
     format: FormatName | None
+    # Set on the handle that `exchange` yields.
+    _holder: LeaseHolder | None = field(default=None, repr=False)
+
+    @property
+    def _ids(self) -> dict[str, Any]:
+        return {"user_id": self.user_id, "conversation_id": self.conversation_id}
+
+    async def _write(self, method: str, request: Any, timeout: float | None) -> Any:
+        """Makes a call that the reply policy governs."""
+        if self._holder is None:
+            return await self._connection.call(method, request, timeout)
+        with self._holder.claim() as lease:
+            request.lease.CopyFrom(lease)
+            return await self._connection.call(method, request, timeout)

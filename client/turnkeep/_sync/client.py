@@ -7,6 +7,7 @@ from turnkeep._channel import TLS, Endpoint
 from turnkeep._names import FormatName
 from turnkeep._sync.connection import Connection
 from turnkeep._sync.conversation import Conversation
+from turnkeep._sync.project import Project
 from turnkeep._sync.user import User
 
 
@@ -33,6 +34,10 @@ class Client:
     def user(self, user_id: str) -> User:
         """A handle on all of one user's data. Making it calls nothing."""
         return User(self._connection, user_id)
+
+    def project(self, project_id: str) -> Project:
+        """A handle on one project, which its first member creates. Making it calls nothing."""
+        return Project(self._connection, project_id)
 
     def conversation(
         self, user_id: str, conversation_id: str, *, project_id: str = "", format: FormatName | None = None

@@ -2,6 +2,7 @@
 """The one place where calls are made: the key, deadlines, retries and errors."""
 
 import functools
+import math
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -22,7 +23,7 @@ _ROUNDS_FOR_A_RESTART = 7
 class Connection:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._endpoint = endpoint
-        self._timeout = timeout
+        self.timeout = timeout
         self._channel: Any = None
         self._closed = False
         self._was_up = False
@@ -38,7 +39,7 @@ class Connection:
     def call(self, method: str, request: Message, timeout: float | None) -> Any:
         """Makes a unary call. The timeout covers all of its attempts."""
         rpc = getattr(self._stub, method)
-        deadline = time.monotonic() + (self._timeout if timeout is None else timeout)
+        deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
         rounds = _ROUNDS_FOR_A_RESTART if self._was_up and method in RETRIED_METHODS else 1
         while True:
             try:
@@ -53,10 +54,12 @@ class Connection:
                 self._was_up = True
                 return response
 
-    def stream(self, method: str, request: Message, timeout: float | None) -> Iterator[Any]:
+    def stream(self, method: str, request: Any, timeout: float | None) -> Iterator[Any]:
         """Yields a server's stream. gRPC retries it only until its first message."""
-        timeout = self._timeout if timeout is None else timeout
-        responses = getattr(self._stub, method)(request, timeout=timeout, metadata=self._endpoint.metadata)
+        timeout = self.timeout if timeout is None else timeout
+        responses = getattr(self._stub, method)(
+            request, timeout=None if timeout == math.inf else timeout, metadata=self._endpoint.metadata
+        )
         try:
             yield from responses
         except grpc.RpcError as failure:

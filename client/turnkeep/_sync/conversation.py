@@ -4,7 +4,11 @@
 from typing import Any, Unpack
 
 from turnkeep._context import Context, ContextFields, context_options, join_pieces
-from turnkeep._sync.handle import ConversationHandle
+from turnkeep._sync.description import Description
+from turnkeep._sync.history import History
+from turnkeep._sync.notes import Notes
+from turnkeep._sync.replies import Replies
+from turnkeep._sync.watching import Watching
 from turnkeep._turns import Messages, TurnFields, add_turns
 from turnkeep.v1.memory_pb2 import (
     AppendTurnRequest,
@@ -21,13 +25,14 @@ class _StepFields(TurnFields, ContextFields, total=False):
     pass
 
 
-class Conversation(ConversationHandle):
+class Conversation(Description, History, Notes, Replies, Watching):
     """One conversation of one user. It holds only ids, so it is cheap to make and never stale."""
 
     def append(
         self,
         *messages: Messages,
         expected_head_seq: int | None = None,
+        parent_seq: int | None = None,
         timeout: float | None = None,
         **fields: Unpack[TurnFields],
     ) -> AppendTurnResponse:
@@ -35,10 +40,10 @@ class Conversation(ConversationHandle):
 
         A message is text (the user's, unless `role` is given), a `Turn`, a provider's dict (with `format`),
         an official SDK's message or response, or a list of those. With `expected_head_seq`, it raises
-        `Aborted` if another writer came first.
+        `Aborted` if another writer came first. With `parent_seq`, it starts a branch under that turn.
         """
-        request = self._append_request(messages, expected_head_seq, fields)
-        response: AppendTurnResponse = self._connection.call("AppendTurn", request, timeout)
+        request = self._append_request(messages, expected_head_seq, parent_seq, fields)
+        response: AppendTurnResponse = self._write("AppendTurn", request, timeout)
         return response
 
     def get_context(self, *, timeout: float | None = None, **options: Unpack[ContextFields]) -> Context:
@@ -55,6 +60,7 @@ class Conversation(ConversationHandle):
         self,
         *messages: Messages,
         expected_head_seq: int | None = None,
+        parent_seq: int | None = None,
         timeout: float | None = None,
         **fields: Unpack[_StepFields],
     ) -> Context:
@@ -64,9 +70,9 @@ class Conversation(ConversationHandle):
         }
         labels = {name: value for name, value in fields.items() if name == "format" or name not in options}
         request = self._append_request(
-            messages, expected_head_seq, labels, context_options(options, self.format)
+            messages, expected_head_seq, parent_seq, labels, context_options(options, self.format)
         )
-        response: AppendTurnResponse = self._connection.call("AppendTurn", request, timeout)
+        response: AppendTurnResponse = self._write("AppendTurn", request, timeout)
         if not response.context_too_large:
             return Context(response.context)
         read = StreamContextRequest(
@@ -85,6 +91,7 @@ class Conversation(ConversationHandle):
         self,
         messages: tuple[Messages, ...],
         expected_head_seq: int | None,
+        parent_seq: int | None,
         fields: Any,
         context: dict[str, Any] | None = None,
     ) -> AppendTurnRequest:
@@ -93,6 +100,7 @@ class Conversation(ConversationHandle):
             conversation_id=self.conversation_id,
             project_id=self.project_id,
             expected_head_seq=expected_head_seq,
+            parent_seq=parent_seq,
             context=context,
         )
         add_turns(request.turns, messages, **{"format": self.format, **fields})

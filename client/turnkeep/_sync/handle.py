@@ -5,7 +5,9 @@ An area is a subclass in a module of its own, and `conversation.py` inherits fro
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from turnkeep._leases import LeaseHolder
 from turnkeep._names import FormatName
 from turnkeep._sync.connection import Connection
 
@@ -17,3 +19,17 @@ class ConversationHandle:
     conversation_id: str
     project_id: str
     format: FormatName | None
+    # Set on the handle that `exchange` yields.
+    _holder: LeaseHolder | None = field(default=None, repr=False)
+
+    @property
+    def _ids(self) -> dict[str, Any]:
+        return {"user_id": self.user_id, "conversation_id": self.conversation_id}
+
+    def _write(self, method: str, request: Any, timeout: float | None) -> Any:
+        """Makes a call that the reply policy governs."""
+        if self._holder is None:
+            return self._connection.call(method, request, timeout)
+        with self._holder.claim() as lease:
+            request.lease.CopyFrom(lease)
+            return self._connection.call(method, request, timeout)

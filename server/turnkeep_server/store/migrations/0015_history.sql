@@ -1,15 +1,6 @@
 -- Reading turns and events in pages. These functions sort only a page, so they turn sorting off to keep the
 -- planner on the index that has the right order, and JIT too, which the penalty for sorting would set off.
 
--- The turns on the path. Ordered by (token_offset, seq), this merges turns_on_path's range for each kind, and
--- so never steps over other branches, as reading by seq would.
-CREATE VIEW turnkeep.path AS
-SELECT * FROM (
-    SELECT *, 1 AS part FROM turnkeep.turns UNION ALL SELECT *, 2 FROM turnkeep.turns
-    UNION ALL SELECT *, 3 FROM turnkeep.turns UNION ALL SELECT *, 4 FROM turnkeep.turns
-    UNION ALL SELECT *, 5 FROM turnkeep.turns UNION ALL SELECT *, 6 FROM turnkeep.turns
-) parts WHERE kind = part AND on_path AND token_offset IS NOT NULL;
-
 CREATE TYPE turnkeep.listed_turn AS (turn turnkeep.stored_turn, on_path boolean, forked boolean);
 
 -- The turns that follow p_after (0 at first) in a scope: 'path', 'path_back', 'all', 'all_back', or the
@@ -32,18 +23,22 @@ BEGIN
     ), whole AS NOT MATERIALIZED (
         SELECT seq, parent_seq, token_offset, stamp, tokens, kind, pinned, turn_id, digest, body, on_path, forked_from
         FROM own
-    ), path AS NOT MATERIALIZED (
-        SELECT seq, parent_seq, token_offset, stamp, tokens, kind, pinned, turn_id, digest, body, on_path, forked_from
-        FROM turnkeep.path WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
     ), place AS MATERIALIZED (
         SELECT coalesce((SELECT token_offset FROM own WHERE seq = p_after), v_from) AS start,
                (SELECT parent_seq FROM own WHERE seq = p_seq) AS parent
     ), found AS (
-        (SELECT * FROM path WHERE p_scope = 'path' AND (token_offset, seq) > ((SELECT start FROM place), v_from)
-         ORDER BY token_offset, seq LIMIT p_limit + 1)
+        -- The path is read from turns_on_path, a kind at a time. By seq, it would step over other branches.
+        (SELECT t.* FROM generate_series(1, 6) AS part, LATERAL (
+            SELECT * FROM whole WHERE on_path AND kind = part AND token_offset IS NOT NULL
+              AND (token_offset, seq) > ((SELECT start FROM place), v_from)
+            ORDER BY token_offset, seq LIMIT p_limit + 1) t
+         WHERE p_scope = 'path')
         UNION ALL
-        (SELECT * FROM path WHERE p_scope = 'path_back' AND (token_offset, seq) < ((SELECT start FROM place), v_from)
-         ORDER BY token_offset DESC, seq DESC LIMIT p_limit + 1)
+        (SELECT t.* FROM generate_series(1, 6) AS part, LATERAL (
+            SELECT * FROM whole WHERE on_path AND kind = part AND token_offset IS NOT NULL
+              AND (token_offset, seq) < ((SELECT start FROM place), v_from)
+            ORDER BY token_offset DESC, seq DESC LIMIT p_limit + 1) t
+         WHERE p_scope = 'path_back')
         UNION ALL
         (SELECT * FROM whole WHERE p_scope = 'all' AND seq > v_from ORDER BY seq LIMIT p_limit + 1)
         UNION ALL

@@ -1,4 +1,4 @@
--- Reads through the view of the path, so that a long branch beside it costs nothing.
+-- Reads turns_on_path, a kind at a time, so that a long branch beside the path costs nothing.
 CREATE OR REPLACE FUNCTION turnkeep.read_after(
     p_user text, p_tenant text, p_conversation text, p_seq bigint, p_stamp bigint, p_limit integer
 ) RETURNS TABLE (
@@ -22,11 +22,12 @@ BEGIN
             SELECT (seq, parent_seq, token_offset, stamp, tokens, kind, pinned, turn_id, digest,
                     body)::turnkeep.stored_turn
             FROM (SELECT *, sum(octet_length(body)) OVER (
-                         ORDER BY token_offset, seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
-                  FROM turnkeep.path
-                  WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
-                    AND (token_offset, seq) > (coalesce((SELECT token_offset FROM own WHERE seq = p_seq), 0), p_seq)
-                  ORDER BY token_offset, seq LIMIT p_limit) page
+                         ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
+                  FROM generate_series(1, 6) AS part, LATERAL (
+                      SELECT * FROM own WHERE on_path AND kind = part AND token_offset IS NOT NULL
+                        AND (token_offset, seq) > (coalesce((SELECT token_offset FROM own WHERE seq = p_seq), 0), p_seq)
+                      ORDER BY token_offset, seq LIMIT p_limit) t
+                  ORDER BY seq LIMIT p_limit) page
             WHERE coalesce(bytes_before, 0) < 8388608) END
     FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
     WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
