@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from turnkeep_server.errors import NotFound
+import asyncpg
+
+from turnkeep_server.errors import FailedPrecondition, NotFound
 from turnkeep_server.records import (
     LATER_SYSTEM_TURNS,
     State,
@@ -13,7 +15,7 @@ from turnkeep_server.records import (
     StoredTail,
     StoredTurn,
 )
-from turnkeep_server.store.batcher import Batcher
+from turnkeep_server.store.batcher import BATCH_SECONDS, Batcher
 from turnkeep_server.store.database import Database, Row
 from turnkeep_server.store.ids import ConversationKey
 from turnkeep_server.store.keyring import Keyring
@@ -31,11 +33,21 @@ class Page(NamedTuple):
     turns: list[StoredTurn] | None
 
 
+class _ColumnBatcher(Batcher):
+    """Sends a batch as one statement that takes an array for each argument."""
+
+    async def _fetch(self, connection: Any, calls: list[tuple[object, ...]]) -> Sequence[Any]:
+        rows: list[Row] = await connection.fetch(
+            self._statement, *zip(*calls, strict=True), timeout=BATCH_SECONDS
+        )
+        return rows
+
+
 class Reads:
     def __init__(self, database: Database, keyring: Keyring) -> None:
         self._database = database
         self._keyring = keyring
-        self.stamp_checks = Batcher(database, SQL["current_stamps"])
+        self.stamp_checks = _ColumnBatcher(database, SQL["current_stamps"])
 
     def current_stamps(self, key: ConversationKey) -> Awaitable[Row]:
         """Of the conversation, the user's facts and the project. Each is None if there is no such thing."""
@@ -47,7 +59,13 @@ class Reads:
 
     async def tail(self, key: ConversationKey, reach: int) -> tuple[StoredTail, int | None]:
         """The newest `reach` tokens of the path, and the stamp of the user's facts."""
-        row, state, data_key = await self._read(SQL["read_tail"], key, reach, LATER_SYSTEM_TURNS)
+        try:
+            row, state, data_key = await self._read(SQL["read_tail"], key, reach, LATER_SYSTEM_TURNS)
+        except asyncpg.ProgramLimitExceededError:
+            raise FailedPrecondition(
+                "the turns within this budget come to over 1 GiB; lower it, or append files by URL",
+                "CONTEXT_TOO_LARGE",
+            ) from None
         decisions = [
             StoredDecision(name, after_seq, data_key.open(body, place("decision", *key, name)).decode())
             for name, after_seq, body in row["decisions"]

@@ -18,21 +18,28 @@ BEGIN
             WHERE m.user_id = p_user AND m.tenant = p_tenant AND m.project_id = p_project);
 END $$;
 
--- A foreign conversation yields NULLs, exactly like a missing one, so a warm cache cannot leak it.
-CREATE FUNCTION turnkeep.current_stamps(
-    p_user text, p_tenant text, p_conversation text,
-    OUT stamp bigint, OUT facts_stamp bigint, OUT project_stamp bigint
-) LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+-- One row for each conversation asked for, in order. A foreign one yields NULLs, exactly like a missing one,
+-- so a warm cache cannot leak it. A loop, unlike a join, sends each lookup to one shard and has one plan.
+CREATE FUNCTION turnkeep.current_stamps(p_users text[], p_tenants text[], p_conversations text[])
+RETURNS TABLE (stamp bigint, facts_stamp bigint, project_stamp bigint)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    v_user text;
+    v_tenant text;
+    v_conversation text;
     v_project text;
 BEGIN
-    SELECT c.stamp, u.facts_stamp, c.project_id INTO stamp, facts_stamp, v_project
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
-    IF v_project IS NOT NULL THEN
-        project_stamp := turnkeep.project_stamp(p_user, p_tenant, v_project);
-    END IF;
+    FOR i IN 1 .. cardinality(p_users) LOOP
+        v_user := p_users[i];
+        v_tenant := p_tenants[i];
+        v_conversation := p_conversations[i];
+        SELECT c.stamp, u.facts_stamp, c.project_id INTO stamp, facts_stamp, v_project
+        FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
+        WHERE c.user_id = v_user AND c.tenant = v_tenant AND c.conversation_id = v_conversation
+          AND NOT c.forgetting AND u.key_id IS NOT NULL;
+        project_stamp := CASE WHEN v_project IS NOT NULL THEN turnkeep.project_stamp(v_user, v_tenant, v_project) END;
+        RETURN NEXT;
+    END LOOP;
 END $$;
 
 -- The newest p_reach tokens of the path, and everything older that a context may need.
