@@ -6,11 +6,13 @@ GHZ := github.com/bojand/ghz/cmd/ghz@v0.121.0
 # Generated code refuses a runtime older than its generator, so this is the oldest grpcio that is supported.
 GRPCIO_TOOLS := grpcio-tools==1.71.0
 
-.PHONY: help run test lint protos bench check-install postgres
+.PHONY: help run test test-pooled lint protos bench check-install postgres
 
 help:
 	@echo 'make run            start the server            ARGS="--workers 2"'
 	@echo 'make test           run the tests               ARGS="-k forget"'
+	@echo 'make test-pooled    run the API tests through PgBouncer'
+	@echo 'make test-polyglot  run the Go, TypeScript and Java examples, grpcurl and ghz (needs Go, Node.js and Maven)'
 	@echo 'make lint           check style, types, imports, protos and generated code'
 	@echo 'make protos         generate the stubs and the sync client'
 	@echo 'make bench          measure the server (needs Go)   BENCH="--help"'
@@ -21,6 +23,9 @@ run: .venv/.run $(if $(TURNKEEP_DATABASE_URL),,postgres)
 
 test: .venv/.test postgres
 	$(BIN)/python -m pytest $(ARGS)
+
+test-pooled: .venv/.test postgres
+	$(BIN)/python -m pytest --pooled tests/api $(ARGS)
 
 lint: .venv/.lint .tools/protoc/.ready
 	$(BIN)/ruff format --check .
@@ -75,3 +80,5 @@ postgres: .venv/.run
 .tools/bin/ghz:
 	@command -v go >/dev/null || { echo 'The load generator, ghz, is built with Go. Install Go first.'; exit 1; }
 	GOBIN="$(CURDIR)/.tools/bin" go install $(GHZ)
+
+include polyglot.mk

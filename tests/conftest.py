@@ -9,6 +9,11 @@ import pytest
 
 import turnkeep
 from tests.harness import Database, Server
+from tests.pooler import behind_pooler
+
+
+def pytest_addoption(parser):
+    parser.addoption("--pooled", action="store_true", help="put PgBouncer in front of the private cluster")
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +26,7 @@ def test_data():
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def postgres(tmp_path_factory, request):
     """The server that TURNKEEP_TEST_DATABASE_URL names, or else a private cluster."""
     from turnkeep_server.store.cluster import private_cluster
 
@@ -29,7 +34,9 @@ def postgres(tmp_path_factory):
         yield Database(url)
     else:
         with private_cluster(tmp_path_factory.mktemp("cluster")) as url:
-            yield Database(url)
+            pooled = request.config.getoption("pooled")
+            with behind_pooler(url) if pooled else contextlib.nullcontext(Database(url)) as database:
+                yield database
 
 
 @pytest.fixture(scope="session")

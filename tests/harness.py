@@ -78,10 +78,11 @@ class Tenant:
 
 
 class Database:
-    """One database of a PostgreSQL server."""
+    """One database of a PostgreSQL server. Tests reach it at `url`; servers may go through a pooler."""
 
-    def __init__(self, url, name=None, parent=None):
+    def __init__(self, url, name=None, parent=None, served_url=None):
         self.url, self.name, self._parent = url, name, parent
+        self.served_url = served_url or url
 
     @contextlib.contextmanager
     def new_database(self):
@@ -89,7 +90,10 @@ class Database:
         name = f"turnkeep_test_{secrets.token_hex(6)}"
         self.query(f"CREATE DATABASE {name}")
         try:
-            yield Database(re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", self.url), name, self)
+            url, served_url = (
+                re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", each) for each in (self.url, self.served_url)
+            )
+            yield Database(url, name, self, served_url)
         finally:
             self.query(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -181,7 +185,7 @@ class Server:
         self._earlier_output = len(self.logs)
         command = [sys.executable, "-m", "turnkeep_server", "serve", "--listen", self.address]
         self.process = subprocess.Popen(
-            [*command, "--database-url", self.database.url, *self._flags],
+            [*command, "--database-url", self.database.served_url, *self._flags],
             env=environment(**self._env),
             stdin=subprocess.DEVNULL,
             stdout=self._log,

@@ -1,11 +1,11 @@
 """`turnkeep health`: a probe for containers and scripts."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from turnkeep_server.cli.addresses import dialable
+from turnkeep_server.cli.remote import Ca, Cert, Key, UseTls
 from turnkeep_server.cli.settings import Settings
 from turnkeep_server.errors import Unavailable
 
@@ -22,28 +22,14 @@ def health(
             help="The server to ask.",
         ),
     ] = Settings.listen,
-    tls: Annotated[
-        bool, typer.Option("--tls", envvar="TURNKEEP_HEALTH_TLS", help="Use TLS. The next flags imply it.")
-    ] = False,
-    ca: Annotated[
-        Path | None,
-        typer.Option(
-            envvar="TURNKEEP_HEALTH_CA", metavar="FILE", help="Trust these authorities, not public ones."
-        ),
-    ] = None,
-    cert: Annotated[
-        Path | None,
-        typer.Option(
-            envvar="TURNKEEP_HEALTH_CERT", metavar="FILE", help="A client certificate, for mutual TLS."
-        ),
-    ] = None,
-    key: Annotated[
-        Path | None, typer.Option(envvar="TURNKEEP_HEALTH_KEY", metavar="FILE", help="Its private key.")
-    ] = None,
+    tls: UseTls = False,
+    ca: Ca = None,
+    cert: Cert = None,
+    key: Key = None,
     server_name: Annotated[
         str | None,
         typer.Option(
-            envvar="TURNKEEP_HEALTH_SERVER_NAME",
+            envvar="TURNKEEP_CLIENT_SERVER_NAME",
             metavar="NAME",
             help="The name in the server's certificate, if it is not the address's.",
         ),
