@@ -6,13 +6,16 @@ GHZ := github.com/bojand/ghz/cmd/ghz@v0.121.0
 # Generated code refuses a runtime older than its generator, so this is the oldest grpcio that is supported.
 GRPCIO_TOOLS := grpcio-tools==1.71.0
 
-.PHONY: help run test test-pooled lint protos bench check-install postgres
+.PHONY: help run test test-pooled test-integrations test-mutations soak lint protos bench check-install postgres
 
 help:
 	@echo 'make run            start the server            ARGS="--workers 2"'
 	@echo 'make test           run the tests               ARGS="-k forget"'
 	@echo 'make test-pooled    run the API tests through PgBouncer'
 	@echo 'make test-polyglot  run the Go, TypeScript and Java examples, grpcurl and ghz (needs Go, Node.js and Maven)'
+	@echo 'make test-integrations  run the agent frameworks and the example backend against a server'
+	@echo 'make test-mutations remove each safety mechanism from a copy, and see a test fail'
+	@echo 'make soak           check 100,000 operations under 60 faults'
 	@echo 'make lint           check style, types, imports, protos and generated code'
 	@echo 'make protos         generate the stubs and the sync client'
 	@echo 'make bench          measure the server (needs Go)   BENCH="--help"'
@@ -22,15 +25,26 @@ run: .venv/.run $(if $(TURNKEEP_DATABASE_URL),,postgres)
 	@exec $(BIN)/python -m turnkeep_server serve $(ARGS)
 
 test: .venv/.test postgres
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --ignore=tests/integrations $(ARGS)
+	@echo 'Left out: the agent frameworks and the example backend (make test-integrations).'
 
 test-pooled: .venv/.test postgres
 	$(BIN)/python -m pytest --pooled tests/api $(ARGS)
 
-lint: .venv/.lint .tools/protoc/.ready
+test-integrations: .venv/.integrations postgres
+	$(BIN)/python -m pytest tests/integrations $(ARGS)
+
+test-mutations: .venv/.test postgres
+	$(BIN)/python -m pytest tests/robustness/mutations.py $(ARGS)
+
+soak: .venv/.test postgres
+	$(BIN)/python -m pytest tests/robustness/soak.py -s $(ARGS)
+
+lint: .venv/.lint .venv/.integrations .tools/protoc/.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/python -m mypy
+	$(BIN)/python -m mypy examples/chat_backend/app.py
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/buf lint
 	@rm -rf build/generated && mkdir -p build/generated/turnkeep/_sync
@@ -69,6 +83,11 @@ postgres: .venv/.run
 
 .venv/.lint: .venv/.test
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[lint,embeddings]'
+	@touch $@
+
+.venv/.integrations: .venv/.test examples/chat_backend/requirements.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	  --editable '.[langchain,openai-agents,pydantic-ai]' -r examples/chat_backend/requirements.txt
 	@touch $@
 
 # Apart from .venv, because it holds protobuf back to its own version.

@@ -24,9 +24,8 @@ max_client_conn = 500
 server_login_retry = 1
 log_connections = 0
 log_disconnections = 0
-; Whoever relies on a session meets another one at once, and finds nothing left in it.
+; Whoever relies on a session meets another one at once.
 server_round_robin = 1
-server_reset_query_always = 1
 """
 
 

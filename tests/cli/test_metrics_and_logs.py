@@ -60,7 +60,8 @@ def test_metrics_and_logs_tell_what_happened_and_not_to_whom(start_server, fresh
     for _ in range(3):
         get_context(stub, **ids)
     fresh_database.query("""
-        INSERT INTO turnkeep.jobs (user_id, tenant, conversation_id, kind, tokens, spare_tokens, after_seq, due_at)
+        INSERT INTO turnkeep.jobs
+            (user_id, tenant, conversation_id, kind, tokens, spare_tokens, after_seq, due_at)
         SELECT user_id, tenant, conversation_id, 'summary', 0, 0, 0, now() - interval '1 hour'
         FROM turnkeep.conversations
     """)
