@@ -4,18 +4,20 @@ import pytest
 from pydantic_ai import (
     DeferredToolRequests,
     DeferredToolResults,
+    InstructionPart,
     ModelMessagesTypeAdapter,
     ModelRetry,
     SystemPromptPart,
     TextPart,
     ToolCallPart,
+    ToolReturn,
     UserPromptPart,
     capture_run_messages,
 )
 from pydantic_ai.capabilities import ProcessHistory
 
 from tests.integrations.scripted import PROMPT
-from tests.integrations.scripted.pydantic_ai import Scripted
+from tests.integrations.scripted.pydantic_ai import PICTURE, Scripted
 from turnkeep import text_of
 from turnkeep.integrations.pydantic_ai import load_messages
 
@@ -141,3 +143,27 @@ async def test_a_run_with_no_prompt_speaks_first(client, chat):
     for _ in range(2):
         await scripted.agent.run(deps="ana")
     assert texts(chat) == ["Welcome.", "Still there?"]
+
+
+async def test_a_request_that_the_framework_annotated_can_be_sent_again(client, chat):
+    scripted = Scripted(client)
+    scripted.script.append(TimeoutError())
+    options = {"deps": "ana", "model_settings": {"thinking": "high"}}
+    options["instructions"] = InstructionPart("In English.", name="language", on_change="append")
+    with capture_run_messages() as captured, pytest.raises(TimeoutError):
+        await scripted.agent.run("Hello", **options)
+    assert "instruction-baseline" in [part.part_kind for part in captured[-1].parts]
+    await scripted.agent.run(message_history=captured, **options)
+    assert texts(chat) == ["Hello", "Done."]
+
+
+async def test_a_tools_structured_result_and_extra_content_come_back(client, chat):
+    scripted = Scripted(client)
+    scripted.script.append([ToolCallPart("ticket", {})])
+
+    @scripted.agent.tool_plain
+    def ticket():
+        return ToolReturn({"seat": 2**53 + 1, "code": PICTURE}, content=["Show this:", PICTURE], metadata=[1])
+
+    own = await scripted.say("ana", "My ticket?")
+    assert load_messages(chat)[1:] == own[1:]

@@ -26,6 +26,8 @@ _FRAMEWORK = "pydantic_ai"
 # The time of what the server made for a context, such as a summary. It marks what must never be stored.
 _NEVER = datetime.fromtimestamp(0, UTC)
 _SPOKEN = (ai.UserPromptPart, ai.ToolReturnPart, ai.RetryFeedbackPart)
+# The framework adds these to a request after it is stored, and works them out again when they are missing.
+_RECOMPUTED = (ai.InstructionBaselinePart, ai.InstructionDeltaPart, ai.ModelSettingsDeltaPart)
 _URLS = {"image": ai.ImageUrl, "": ai.ImageUrl, "audio": ai.AudioUrl, "video": ai.VideoUrl}
 _CHARACTERS_PER_TOKEN = 4
 
@@ -40,7 +42,7 @@ def to_turns(message: ai.ModelMessage) -> list[Turn]:
     # The framework's own records, such as a change of tools, go with a neighbour.
     groups: list[list[ai.ModelRequestPart]] = []
     for part in message.parts:
-        if getattr(part, "timestamp", None) == _NEVER:
+        if isinstance(part, _RECOMPUTED) or getattr(part, "timestamp", None) == _NEVER:
             continue
         if not groups or (isinstance(part, _SPOKEN) and any(isinstance(p, _SPOKEN) for p in groups[-1])):
             groups.append([])
