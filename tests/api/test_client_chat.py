@@ -87,7 +87,7 @@ def test_a_watch_resumes_by_itself_after_a_restart(start_server, tenant, client)
     with turnkeep.Client(server.address, api_key=tenant.key) as watcher:
         events = watcher.conversation("ana", "trip").watch(0)
         assert text_of(next(events).appended) == "one"
-        server.stop()
+        server.kill()
         chat.append("two")
         server.launch()
         assert text_of(next(events).appended) == "two"
