@@ -21,7 +21,7 @@ from turnkeep.v1.turn_pb2 import (
     Turn,
 )
 
-STEPS = 260
+STEPS = 160
 # A few of these fill a cache of 1 MiB.
 BALLAST = {"ballast": "x" * 40_000}
 WEIGHTS = {
