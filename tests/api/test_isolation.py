@@ -18,6 +18,7 @@ def cases(hers):
         "GetContext": {},
         "StreamContext": {},
         "Forget": {},
+        "ListAuditRecords": {},
         "CreateConversation": {},
         "GetConversation": {},
         "UpdateConversation": {"conversation": {"title": "taken"}},
@@ -104,6 +105,10 @@ def answer(stub, method, user_id, fields):
         response = call(stub, method, **fields)
         response = next(response) if descriptor.server_streaming else response
     except grpc.RpcError as error:
+        if method == "ListAuditRecords":
+            # Only for admin keys, whose view test_roles.py checks.
+            assert error.code() == grpc.StatusCode.PERMISSION_DENIED
+            return error.details()
         assert error.code() in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.FAILED_PRECONDITION), method
         return error.code(), error.details()
     return [line for line in str(response).splitlines() if not line.lstrip().startswith(("seconds", "nanos"))]

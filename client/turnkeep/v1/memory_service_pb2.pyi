@@ -1,3 +1,4 @@
+from turnkeep.v1 import audit_pb2 as _audit_pb2
 from turnkeep.v1 import conversation_pb2 as _conversation_pb2
 from turnkeep.v1 import facts_pb2 as _facts_pb2
 from turnkeep.v1 import history_pb2 as _history_pb2

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from turnkeep.v1 import audit_pb2 as turnkeep_dot_v1_dot_audit__pb2
 from turnkeep.v1 import conversation_pb2 as turnkeep_dot_v1_dot_conversation__pb2
 from turnkeep.v1 import facts_pb2 as turnkeep_dot_v1_dot_facts__pb2
 from turnkeep.v1 import history_pb2 as turnkeep_dot_v1_dot_history__pb2
@@ -67,6 +68,11 @@ class MemoryServiceStub(object):
                 '/turnkeep.v1.MemoryService/Forget',
                 request_serializer=turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.SerializeToString,
                 response_deserializer=turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.FromString,
+                _registered_method=True)
+        self.ListAuditRecords = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ListAuditRecords',
+                request_serializer=turnkeep_dot_v1_dot_audit__pb2.ListAuditRecordsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_audit__pb2.ListAuditRecordsResponse.FromString,
                 _registered_method=True)
         self.CreateConversation = channel.unary_unary(
                 '/turnkeep.v1.MemoryService/CreateConversation',
@@ -271,6 +277,13 @@ class MemoryServiceServicer(object):
 
     def Forget(self, request, context):
         """Erases a conversation or a user. When it returns, no server returns that data again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAuditRecords(self, request, context):
+        """Lists the calls that the tenant's support keys have made. Only an admin key may.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -537,6 +550,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.Forget,
                     request_deserializer=turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.FromString,
                     response_serializer=turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.SerializeToString,
+            ),
+            'ListAuditRecords': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAuditRecords,
+                    request_deserializer=turnkeep_dot_v1_dot_audit__pb2.ListAuditRecordsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_audit__pb2.ListAuditRecordsResponse.SerializeToString,
             ),
             'CreateConversation': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateConversation,
@@ -822,6 +840,33 @@ class MemoryService(object):
             '/turnkeep.v1.MemoryService/Forget',
             turnkeep_dot_v1_dot_memory__pb2.ForgetRequest.SerializeToString,
             turnkeep_dot_v1_dot_memory__pb2.ForgetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAuditRecords(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ListAuditRecords',
+            turnkeep_dot_v1_dot_audit__pb2.ListAuditRecordsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_audit__pb2.ListAuditRecordsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,7 +40,7 @@ async def running_server(settings: Settings, publish: Publish | None) -> AsyncIt
         await throttle.refresh()
         async with wired(settings, database, keyring, erasure) as parts:
             service = Service(
-                parts.operations, Authenticator(ApiKeys(database)), throttle, settings.max_calls
+                parts.operations, parts.roles, Authenticator(ApiKeys(database)), throttle, settings.max_calls
             )
             health = Health(database)
             encoding(DEFAULT_ENCODING)

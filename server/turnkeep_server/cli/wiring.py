@@ -13,6 +13,7 @@ from turnkeep_server.idle_cache import SWEEP_SECONDS, IdleCache
 from turnkeep_server.jobs.runner import Runner
 from turnkeep_server.jobs.summarising import Summarising
 from turnkeep_server.memory.appending import Appending
+from turnkeep_server.memory.auditing import Auditing
 from turnkeep_server.memory.browsing import Browsing
 from turnkeep_server.memory.contexts import Contexts
 from turnkeep_server.memory.conversations import Conversations
@@ -27,11 +28,14 @@ from turnkeep_server.memory.projects import Sharing
 from turnkeep_server.memory.replying import Replying
 from turnkeep_server.memory.revising import Revising
 from turnkeep_server.memory.searching import Searching
+from turnkeep_server.memory.support import SupportView
 from turnkeep_server.memory.tails import Tails
 from turnkeep_server.memory.wakeups import POLL_SECONDS, ROLL_CALL_SECONDS, Wakeups
 from turnkeep_server.memory.watching import Watching
 from turnkeep_server.memory.wishes import Wishes
+from turnkeep_server.rpc.roles import Roles
 from turnkeep_server.store.appends import Appends
+from turnkeep_server.store.audit import AuditLog
 from turnkeep_server.store.catalog import Catalog
 from turnkeep_server.store.database import Database
 from turnkeep_server.store.erasure import Erasure
@@ -57,6 +61,7 @@ class Parts(NamedTuple):
     cache: IdleCache
     contexts: Contexts
     runner: Runner
+    roles: Roles
 
 
 @asynccontextmanager
@@ -98,23 +103,31 @@ async def wired(
     wakeups = Wakeups(watches)
     endings = Endings(replies, wakeups)
     leasing = Leasing(replies, endings)
+    conversations = Conversations(catalog, wakeups)
+    watching = Watching(history, catalog, wakeups)
+    noting = Noting(Pins(locks), summaries)
+    auditing = Auditing(AuditLog(database))
+    masked_cache = IdleCache(settings.cache_mb << 18)
+    support = SupportView(database, keyring, masked_cache, conversations, noting, watching)
     operations = [
         contexts,
         searching,
         Appending(appends, tails, contexts, leasing, wakeups),
-        Conversations(catalog, wakeups),
+        conversations,
         Browsing(history),
         Revising(Revisions(database), history, leasing, wakeups, cache),
         leasing,
         Replying(replies, leasing, endings, wakeups),
-        Watching(history, catalog, wakeups),
+        watching,
         Forgetting(erasure, keyring, cache),
-        Noting(Pins(locks), summaries),
+        noting,
+        auditing,
         FactKeeping(facts),
         Sharing(projects),
     ]
     background = [
         partial(repeat, cache.sweep, SWEEP_SECONDS),
+        partial(repeat, masked_cache.sweep, SWEEP_SECONDS),
         partial(repeat, keyring.cache.sweep, SWEEP_SECONDS),
         partial(repeat, erasure.purge_abandoned, 10),
         partial(repeat, wakeups.poll, POLL_SECONDS),
@@ -123,6 +136,6 @@ async def wired(
         partial(repeat, endings.sweep, 1),
     ]
     try:
-        yield Parts(operations, [*background, runner.run], cache, contexts, runner)
+        yield Parts(operations, [*background, runner.run], cache, contexts, runner, Roles(support, auditing))
     finally:
         await asyncio.gather(*(model.aclose() for model in (summariser, embedder) if model))

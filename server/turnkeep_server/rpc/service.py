@@ -16,14 +16,14 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import DecodeError, Message
 
 from turnkeep.v1 import memory_service_pb2
-from turnkeep_server.errors import InvalidArgument, PermissionDenied
+from turnkeep_server.errors import InvalidArgument
 from turnkeep_server.rpc.admission import Gate, check_request_size
 from turnkeep_server.rpc.authentication import Authenticator, authorization
 from turnkeep_server.rpc.meters import Meter
+from turnkeep_server.rpc.roles import Operation, Roles
 from turnkeep_server.rpc.statuses import code_of, refuse
 from turnkeep_server.rpc.streams import OpenStreams
 from turnkeep_server.rpc.throttle import Throttle
-from turnkeep_server.store.api_keys import Caller
 
 SERVICE = memory_service_pb2.DESCRIPTOR.services_by_name["MemoryService"]
 # Mostly idle, so they are limited apart from calls.
@@ -34,9 +34,15 @@ _MAX_LONG_LIVED = 10_000
 
 class Service:
     def __init__(
-        self, operations: Iterable[object], authenticator: Authenticator, throttle: Throttle, max_calls: int
+        self,
+        operations: Iterable[object],
+        roles: Roles,
+        authenticator: Authenticator,
+        throttle: Throttle,
+        max_calls: int,
     ) -> None:
         self._operations = list(operations)
+        self._roles = roles
         self._authenticator = authenticator
         self._throttle = throttle
         self._calls = Gate(max_calls, "calls")
@@ -53,19 +59,18 @@ class Service:
         for method in SERVICE.methods:
             name = re.sub(r"(?<=.)([A-Z])", r"_\1", method.name).lower()
             (operation,) = [getattr(each, name) for each in self._operations if hasattr(each, name)]
+            by_role = self._roles.operations(method, name, operation)
             if method.client_streaming:
                 handlers[method.name] = grpc.stream_stream_rpc_method_handler(
-                    self._streaming(method, operation)
+                    self._streaming(method, by_role)
                 )
             elif method.server_streaming:
-                handlers[method.name] = grpc.unary_stream_rpc_method_handler(
-                    self._streaming(method, operation)
-                )
+                handlers[method.name] = grpc.unary_stream_rpc_method_handler(self._streaming(method, by_role))
             else:
-                handlers[method.name] = grpc.unary_unary_rpc_method_handler(self._unary(method, operation))
+                handlers[method.name] = grpc.unary_unary_rpc_method_handler(self._unary(method, by_role))
         return handlers
 
-    def _unary(self, method: MethodDescriptor, operation: Callable[..., Any]) -> Callable[..., Any]:
+    def _unary(self, method: MethodDescriptor, by_role: dict[str, Operation]) -> Callable[..., Any]:
         parse, gate, authenticator = _parser(method), self._calls, self._authenticator
         admit, record = self._throttle.admit, self.meters[method.name].record
 
@@ -77,8 +82,7 @@ class Service:
                     header = authorization(context)
                     caller = authenticator.trusted(header) or await authenticator.verify(header)
                     admit(caller.tenant, monotonic())
-                    _check_role(caller)
-                    response = _encoded(await operation(caller, parse(raw)))
+                    response = _encoded(await by_role[caller.role](caller, parse(raw)))
                     code = "OK"
                     return response
                 finally:
@@ -92,7 +96,7 @@ class Service:
 
         return handle
 
-    def _streaming(self, method: MethodDescriptor, operation: Callable[..., Any]) -> Callable[..., Any]:
+    def _streaming(self, method: MethodDescriptor, by_role: dict[str, Operation]) -> Callable[..., Any]:
         parse, authenticator = _parser(method), self._authenticator
         gate = self._long_lived if method.name in _LONG_LIVED else self._calls
         admit, record = self._throttle.admit, self.meters[method.name].record
@@ -113,10 +117,9 @@ class Service:
                     header = authorization(context)
                     caller = authenticator.trusted(header) or await authenticator.verify(header)
                     admit(caller.tenant, monotonic())
-                    _check_role(caller)
                     request = parse_each(raw) if method.client_streaming else parse_checked(raw)
                     with self.streams.watching(header, endless=method.name in _ENDLESS):
-                        async with aclosing(operation(caller, request)) as responses:
+                        async with aclosing(by_role[caller.role](caller, request)) as responses:
                             async for response in responses:
                                 await context.write(_encoded(response))
                     code = "OK"
@@ -132,11 +135,6 @@ class Service:
                 record(code, started)
 
         return handle
-
-
-def _check_role(caller: Caller) -> None:
-    if caller.role == "support":
-        raise PermissionDenied("a support key may not make this call; use a service key")
 
 
 def _parser(method: MethodDescriptor) -> Callable[[bytes], Message]:
