@@ -53,6 +53,13 @@ def cases(hers):
         "PromoteFact": {**project, "key": "k", "text": "taken"},
         "DeleteProjectFact": {**project, "key": "k"},
         "ListProjectFacts": project,
+        "ExportUser": {},
+        "ImportRecords": {
+            "records": [
+                {"conversation": {"conversation": {"conversation_id": "chat"}, "last_seq": 1}},
+                {"turn": user("taken", id="first", seq=1)},
+            ]
+        },
     }
 
 
@@ -127,7 +134,7 @@ def test_every_rpc_treats_someone_elses_data_as_absent(server, stub, other_tenan
         answers = []
         for caller in (intruder, alone):
             # With a key of their own, nothing but each statement's WHERE keeps them out.
-            append(caller, user("mine"), user_id=user_id, conversation_id="own")
+            append(caller, user("mine", id="mine"), user_id=user_id, conversation_id="own")
             answers.append(answer(caller, method, user_id, fields))
             call(caller, "Forget", user_id=user_id, conversation_id="chat")
         assert answers[0] == answers[1] and MARKER not in str(answers), method

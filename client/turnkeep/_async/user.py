@@ -1,22 +1,17 @@
 """Operations on all of one user's data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
-from turnkeep._async.connection import AsyncConnection
 from turnkeep._async.pager import AsyncPager
 from turnkeep._async.search import search
+from turnkeep._async.transfer import AsyncTransfer
 from turnkeep.v1 import facts_pb2
 from turnkeep.v1.conversation_pb2 import Conversation, ListConversationsRequest
 from turnkeep.v1.memory_pb2 import ForgetRequest, ForgetResponse
 from turnkeep.v1.search_pb2 import SearchHit, SearchTurnsRequest
 
 
-@dataclass(frozen=True)
-class AsyncUser:
-    _connection: AsyncConnection = field(repr=False)
-    user_id: str
-
+class AsyncUser(AsyncTransfer):
     def list_conversations(
         self,
         *,

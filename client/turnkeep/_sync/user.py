@@ -2,22 +2,17 @@
 """Operations on all of one user's data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
-from turnkeep._sync.connection import Connection
 from turnkeep._sync.pager import Pager
 from turnkeep._sync.search import search
+from turnkeep._sync.transfer import Transfer
 from turnkeep.v1 import facts_pb2
 from turnkeep.v1.conversation_pb2 import Conversation, ListConversationsRequest
 from turnkeep.v1.memory_pb2 import ForgetRequest, ForgetResponse
 from turnkeep.v1.search_pb2 import SearchHit, SearchTurnsRequest
 
 
-@dataclass(frozen=True)
-class User:
-    _connection: Connection = field(repr=False)
-    user_id: str
-
+class User(Transfer):
     def list_conversations(
         self,
         *,

@@ -8,6 +8,7 @@ from turnkeep.v1 import notes_pb2 as _notes_pb2
 from turnkeep.v1 import projects_pb2 as _projects_pb2
 from turnkeep.v1 import reply_pb2 as _reply_pb2
 from turnkeep.v1 import search_pb2 as _search_pb2
+from turnkeep.v1 import transfer_pb2 as _transfer_pb2
 from turnkeep.v1 import watch_pb2 as _watch_pb2
 from google.protobuf import descriptor as _descriptor
 from typing import ClassVar as _ClassVar

@@ -13,6 +13,7 @@ from turnkeep.v1 import notes_pb2 as turnkeep_dot_v1_dot_notes__pb2
 from turnkeep.v1 import projects_pb2 as turnkeep_dot_v1_dot_projects__pb2
 from turnkeep.v1 import reply_pb2 as turnkeep_dot_v1_dot_reply__pb2
 from turnkeep.v1 import search_pb2 as turnkeep_dot_v1_dot_search__pb2
+from turnkeep.v1 import transfer_pb2 as turnkeep_dot_v1_dot_transfer__pb2
 from turnkeep.v1 import watch_pb2 as turnkeep_dot_v1_dot_watch__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
@@ -243,6 +244,16 @@ class MemoryServiceStub(object):
                 '/turnkeep.v1.MemoryService/ListProjectFacts',
                 request_serializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsRequest.SerializeToString,
                 response_deserializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsResponse.FromString,
+                _registered_method=True)
+        self.ExportUser = channel.unary_stream(
+                '/turnkeep.v1.MemoryService/ExportUser',
+                request_serializer=turnkeep_dot_v1_dot_transfer__pb2.ExportUserRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_transfer__pb2.ExportUserResponse.FromString,
+                _registered_method=True)
+        self.ImportRecords = channel.unary_unary(
+                '/turnkeep.v1.MemoryService/ImportRecords',
+                request_serializer=turnkeep_dot_v1_dot_transfer__pb2.ImportRecordsRequest.SerializeToString,
+                response_deserializer=turnkeep_dot_v1_dot_transfer__pb2.ImportRecordsResponse.FromString,
                 _registered_method=True)
 
 
@@ -528,6 +539,21 @@ class MemoryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExportUser(self, request, context):
+        """Streams everything that is held about a user, in messages that a default client can receive. Each
+        conversation is as it was at one moment.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportRecords(self, request, context):
+        """Stores the records of an export that are new. It never replaces anything, so it is safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MemoryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -725,6 +751,16 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.ListProjectFacts,
                     request_deserializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsRequest.FromString,
                     response_serializer=turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsResponse.SerializeToString,
+            ),
+            'ExportUser': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportUser,
+                    request_deserializer=turnkeep_dot_v1_dot_transfer__pb2.ExportUserRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_transfer__pb2.ExportUserResponse.SerializeToString,
+            ),
+            'ImportRecords': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportRecords,
+                    request_deserializer=turnkeep_dot_v1_dot_transfer__pb2.ImportRecordsRequest.FromString,
+                    response_serializer=turnkeep_dot_v1_dot_transfer__pb2.ImportRecordsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1785,6 +1821,60 @@ class MemoryService(object):
             '/turnkeep.v1.MemoryService/ListProjectFacts',
             turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsRequest.SerializeToString,
             turnkeep_dot_v1_dot_projects__pb2.ListProjectFactsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ExportUser',
+            turnkeep_dot_v1_dot_transfer__pb2.ExportUserRequest.SerializeToString,
+            turnkeep_dot_v1_dot_transfer__pb2.ExportUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportRecords(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/turnkeep.v1.MemoryService/ImportRecords',
+            turnkeep_dot_v1_dot_transfer__pb2.ImportRecordsRequest.SerializeToString,
+            turnkeep_dot_v1_dot_transfer__pb2.ImportRecordsResponse.FromString,
             options,
             channel_credentials,
             insecure,

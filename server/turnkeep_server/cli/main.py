@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from turnkeep_server.cli import health, keys, limits, rotation, serve
+from turnkeep_server.cli import health, keys, limits, rotation, serve, transfer
 from turnkeep_server.cli.logs import start_logging
 from turnkeep_server.errors import TurnkeepError
 
@@ -22,6 +22,8 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command()(health.health)
+app.command()(transfer.export)
+app.command("import")(transfer.import_)
 app.add_typer(keys.app, name="keys")
 app.add_typer(limits.app, name="limits")
 app.command()(rotation.rotate_master_key)

@@ -18,9 +18,11 @@ from turnkeep_server.memory.browsing import Browsing
 from turnkeep_server.memory.contexts import Contexts
 from turnkeep_server.memory.conversations import Conversations
 from turnkeep_server.memory.endings import Endings
+from turnkeep_server.memory.exporting import Exporting
 from turnkeep_server.memory.fact_cache import FactCache
 from turnkeep_server.memory.facts import FactKeeping
 from turnkeep_server.memory.forgetting import Forgetting
+from turnkeep_server.memory.importing import Importing
 from turnkeep_server.memory.indexes import Embeddings, Indexes
 from turnkeep_server.memory.leasing import Leasing
 from turnkeep_server.memory.notes import Noting
@@ -39,8 +41,11 @@ from turnkeep_server.store.audit import AuditLog
 from turnkeep_server.store.catalog import Catalog
 from turnkeep_server.store.database import Database
 from turnkeep_server.store.erasure import Erasure
+from turnkeep_server.store.exports import Exports
+from turnkeep_server.store.fact_imports import FactImports
 from turnkeep_server.store.facts import UserFacts
 from turnkeep_server.store.history import History
+from turnkeep_server.store.imports import Imports
 from turnkeep_server.store.jobs import EMBEDDINGS, SUMMARY, Job, JobQueue
 from turnkeep_server.store.keyring import Keyring
 from turnkeep_server.store.locks import Locks
@@ -124,6 +129,8 @@ async def wired(
         auditing,
         FactKeeping(facts),
         Sharing(projects),
+        Exporting(Exports(database, keyring, catalog), history, facts),
+        Importing(Imports(database, keyring, erasure), FactImports(database, keyring, locks)),
     ]
     background = [
         partial(repeat, cache.sweep, SWEEP_SECONDS),
