@@ -47,7 +47,9 @@ def environment(**variables):
     """For a child process: this checkout's code, and none of the developer's own Turnkeep settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
     paths = os.pathsep.join(str(ROOT / folder) for folder in ("client", "server", "."))
-    return inherited | {"PYTHONPATH": paths} | variables
+    # A stall of a busy machine is not an overload.
+    patient = {"TURNKEEP_QUEUE_SECONDS": str(PATIENCE)}
+    return inherited | {"PYTHONPATH": paths, **patient} | variables
 
 
 @contextlib.contextmanager

@@ -31,6 +31,17 @@ def send(
 ) -> dict[str, float]:
     """Makes one call for each request, and returns their rate and latency. All must succeed."""
     calls = len(requests)
+    flags = [f"--total={calls}", f"--concurrency={min(in_flight, calls)}", "--timeout=60s"]
+    result = report_of(address, key, method, requests, flags)
+    if (statuses := result["statusCodeDistribution"]) != {"OK": calls}:
+        errors = "; ".join(list(result["errorDistribution"])[:3])
+        raise BenchError(f"{calls} calls to {method} ended as {statuses}: {errors}")
+    latency = {point["percentage"]: point["latency"] / 1e6 for point in result["latencyDistribution"]}
+    return {"calls/s": result["rps"], "p50 ms": latency[50], "p99 ms": latency[99]}
+
+
+def report_of(address: str, key: str, method: str, requests: Sequence[Message], flags: Sequence[str]) -> dict:
+    """ghz's own report of a run that cycles through `requests`."""
     encoded = io.BytesIO()
     for request in requests:
         proto.serialize_length_prefixed(request, encoded)
@@ -46,9 +57,7 @@ def send(
             program(),
             *(f"--{flag}={Path(folder, flag)}" for flag in inputs),
             f"--call={SERVICE.full_name}/{method}",
-            f"--total={calls}",
-            f"--concurrency={min(in_flight, calls)}",
-            "--timeout=60s",
+            *flags,
             "--insecure",
             "--disable-template-data",
             "--format=json",
@@ -59,12 +68,7 @@ def send(
         done = subprocess.run(command, capture_output=True, text=True, env=environment)
     if done.returncode:
         raise BenchError(f"ghz failed: {done.stderr.strip()}")
-    result = json.loads(done.stdout)
-    if (statuses := result["statusCodeDistribution"]) != {"OK": calls}:
-        errors = "; ".join(list(result["errorDistribution"])[:3])
-        raise BenchError(f"{calls} calls to {method} ended as {statuses}: {errors}")
-    latency = {point["percentage"]: point["latency"] / 1e6 for point in result["latencyDistribution"]}
-    return {"calls/s": result["rps"], "p50 ms": latency[50], "p99 ms": latency[99]}
+    return json.loads(done.stdout)
 
 
 def _opaque_protoset(method: str) -> bytes:

@@ -17,6 +17,7 @@ from turnkeep_server.rpc.authentication import Authenticator
 from turnkeep_server.rpc.health import CHECK_SECONDS, Health
 from turnkeep_server.rpc.server import start_server
 from turnkeep_server.rpc.service import Service
+from turnkeep_server.rpc.shedding import ADJUST_SECONDS
 from turnkeep_server.rpc.throttle import REFRESH_SECONDS, Throttle
 from turnkeep_server.store.api_keys import ApiKeys
 from turnkeep_server.store.database import open_database
@@ -49,11 +50,17 @@ async def running_server(settings: Settings, publish: Publish | None) -> AsyncIt
             await keyring.check_master_key()
             _calm_the_collector()
             server, address = await start_server(
-                service, health, settings.listen, tls, share_port=settings.share_port
+                service,
+                health,
+                settings.listen,
+                tls,
+                share_port=settings.share_port,
+                queue_seconds=settings.queue_seconds,
             )
             background = [
                 repeat(health.check, CHECK_SECONDS),
                 repeat(service.streams.cut_revoked, 1),
+                repeat(service.shedding.adjust, ADJUST_SECONDS),
                 repeat(throttle.refresh, REFRESH_SECONDS),
                 repeat(follow_master_keys, FOLLOW_SECONDS),
             ]

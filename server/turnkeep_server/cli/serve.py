@@ -88,6 +88,15 @@ def serve(
             help="Calls that a worker takes at once. Any more get RESOURCE_EXHAUSTED.",
         ),
     ] = Settings.max_calls,
+    queue_seconds: Annotated[
+        int,
+        typer.Option(
+            envvar="TURNKEEP_QUEUE_SECONDS",
+            min=1,
+            max=3600,
+            help="How long a call may wait for a busy worker before it is dropped.",
+        ),
+    ] = Settings.queue_seconds,
     drain_seconds: Annotated[
         float,
         typer.Option(
@@ -214,6 +223,7 @@ def serve(
             cache_mb=cache_mb,
             database_connections=database_connections,
             max_calls=max_calls,
+            queue_seconds=queue_seconds,
             drain_seconds=drain_seconds,
             summaries=summaries,
             summary_url=summary_url,

@@ -25,6 +25,7 @@ class Settings:
     cache_mb: int = 256
     database_connections: int = 10
     max_calls: int = 2048
+    queue_seconds: int = 2
     drain_seconds: float = 20.0
     summaries: bool = True
     summary_url: str | None = field(default=None, repr=False)

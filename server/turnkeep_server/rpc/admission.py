@@ -17,7 +17,7 @@ def check_request_size(size: int) -> None:
 
 class Gate:
     def __init__(self, max_calls: int, what: str) -> None:
-        self._max_calls = max_calls
+        self.max_calls = max_calls
         self._what = what
         self.calls = 0
         self._bytes = 0
@@ -27,9 +27,9 @@ class Gate:
             check_request_size(size)
             if self._bytes + size > _MAX_BYTES_IN_FLIGHT:
                 raise Overloaded("the server is busy with other large requests; retry with back-off")
-        if self.calls >= self._max_calls:
+        if self.calls >= self.max_calls:
             raise Overloaded(
-                f"the server is at its limit of {self._max_calls:,} {self._what}; retry with back-off"
+                f"the server is at its limit of {self.max_calls:,} {self._what}; retry with back-off"
             )
         self.calls += 1
         self._bytes += size

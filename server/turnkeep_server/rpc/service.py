@@ -21,6 +21,7 @@ from turnkeep_server.rpc.admission import Gate, check_request_size
 from turnkeep_server.rpc.authentication import Authenticator, authorization
 from turnkeep_server.rpc.meters import Meter
 from turnkeep_server.rpc.roles import Operation, Roles
+from turnkeep_server.rpc.shedding import Shedding
 from turnkeep_server.rpc.statuses import code_of, refuse
 from turnkeep_server.rpc.streams import OpenStreams
 from turnkeep_server.rpc.throttle import Throttle
@@ -49,6 +50,9 @@ class Service:
         self._long_lived = Gate(_MAX_LONG_LIVED, "open streams")
         self.streams = OpenStreams(authenticator)
         self.meters = {method.name: Meter(method.name) for method in SERVICE.methods}
+        self.shedding = Shedding(
+            self._calls, [meter for name, meter in self.meters.items() if name not in _LONG_LIVED]
+        )
 
     @property
     def calls_in_flight(self) -> int:
