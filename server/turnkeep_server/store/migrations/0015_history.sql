@@ -113,10 +113,11 @@ BEGIN
     RETURN QUERY
     WITH own AS NOT MATERIALIZED (
         SELECT * FROM turnkeep.turns WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
-    ), found (version, log, number, kind, bytes, turn_id, reply_id, text_offset, body) AS (
-        (SELECT version, 1, seq, kind, CASE kind
-                WHEN 'edited' THEN (SELECT octet_length(body) FROM own WHERE seq = x.seq) WHEN 'updated' THEN 20000 END,
-                NULL::text, NULL::bigint, NULL::bigint, NULL::bytea
+    ), found AS (
+        (SELECT version, 1 AS log, seq AS number, kind, CASE kind
+                WHEN 'edited' THEN (SELECT octet_length(body) FROM own WHERE seq = x.seq)
+                WHEN 'updated' THEN 20000 END AS bytes,
+                NULL::text AS turn_id, NULL::bigint AS reply_id, NULL::bigint AS text_offset, NULL::bytea AS body
          FROM turnkeep.changes x
          WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND version > p_version
            AND kind <> 'aside'
