@@ -9,7 +9,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from turnkeep_server.cli import health, keys, limits, rotation, serve, transfer
+from turnkeep_server.cli import health, keys, limits, people, rotation, serve, transfer
+from turnkeep_server.cli.escaping import inert
 from turnkeep_server.cli.logs import start_logging
 from turnkeep_server.errors import TurnkeepError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(serve.serve)
+people.add_commands(app)
 app.command()(health.health)
 app.command()(transfer.export)
 app.command("import")(transfer.import_)
@@ -60,5 +62,5 @@ def main() -> NoReturn:
 def _fail(message: str, status: int) -> NoReturn:
     # A usage error quotes what was typed, which may be a database URL given to the wrong flag.
     line = _PASSWORD.sub(r"\1\2***", " ".join(message.split()))
-    print(f"turnkeep: {line}", file=sys.stderr)
+    print(f"turnkeep: {inert(line)}", file=sys.stderr)
     sys.exit(status)
