@@ -1,6 +1,8 @@
 """A user whose every stored text holds a marker, and a call of every RPC about her."""
 
 import json
+import subprocess
+import sys
 
 import grpc
 from google.protobuf.message_factory import GetMessageClass
@@ -8,6 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from tests.api.calls import append, assistant, system, tool_calls, tool_result, user
 from tests.api.chat_calls import Reply, create, take
 from tests.api.memory_calls import SERVICE, call, chatter
+from tests.harness import PATIENCE, environment
 from turnkeep.v1.turn_pb2 import FORMAT_ANTHROPIC, FORMAT_OPENAI_CHAT, ROLE_USER, Format, Part, Turn
 
 CONTEXTS = [
@@ -78,7 +81,14 @@ def cases(marker, fact_id):
         "ListProjectFacts": [project],
         "ListProjectMembers": [project],
         "ListAuditRecords": [{}],
+        "ExportUser": [{}],
     }
+    imported = [
+        {"conversation": {"conversation": {"conversation_id": "moved", "title": marker}, "last_seq": 1}},
+        {"turn": user(marker, id="moved", seq=1)},
+        {"fact": {"id": "moved", "text": marker}},
+        {"shared_fact": {**project, "fact": {"key": "moved", "text": marker}}},
+    ]
     writes = {
         "AppendTurn": [
             {"turns": [user(marker, id="again")], "context": {"instructions": marker, "query": marker}}
@@ -104,6 +114,7 @@ def cases(marker, fact_id):
         "DeleteProjectFact": [{**project, "key": marker}],
         "RemoveProjectMember": [project],
         "DeleteProject": [project],
+        "ImportRecords": [{"records": imported}],
         "Forget": [{}],
     }
     assert {*reads, *writes} == set(SERVICE.methods_by_name)
@@ -146,3 +157,32 @@ def showing(stub, marker, fact_id="none"):
         for fields in calls
         if marker.encode() in sent(answers(stub, method, **fields))
     }
+
+
+def user_tables(database):
+    """Every table with a column that names a user, and that column."""
+    return dict(
+        database.query("""
+            SELECT relname::text, attname::text FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+            WHERE relnamespace = 'turnkeep'::regnamespace AND relkind = 'r' AND attname IN ('user_id', 'author_id')
+        """)
+    )
+
+
+def tables_naming(database, tenant, user_id="ana"):
+    selects = (
+        f"(SELECT '{table}' FROM turnkeep.{table} WHERE {column} = $1 AND tenant = $2 LIMIT 1)"
+        for table, column in user_tables(database).items()
+    )
+    return {row[0] for row in database.query(" UNION ALL ".join(selects), user_id, tenant.name)}
+
+
+def command(database, *arguments):
+    """Runs `turnkeep` on a database, to its end."""
+    return subprocess.run(
+        [sys.executable, "-m", "turnkeep_server", *map(str, arguments)],
+        env=environment(TURNKEEP_DATABASE_URL=database.url),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )

@@ -49,7 +49,7 @@ STATEMENTS = [
     f"read_conversations('ana', 't', NULL, NULL, '{{common}}', {TOP}, 50)",
     f"set_head({KEY}, 1, {ROWS - 5}, false, NULL, NULL)",
     f"set_head({KEY}, 1, {ROWS - 5}, true, NULL, NULL)",
-    f"rewrite_turn({KEY}, 1, 777, NULL, 6::smallint, 0, NULL)",
+    f"rewrite_turn({KEY}, 1, 777, NULL, 6::smallint, 0, NULL, 'request')",
     f"start_reply({KEY}, 1, 1, 'reply', '', NULL, NULL, ('lease', 1, 5, 1))",
     f"append_turns({KEY}, 1, true, 1, NULL, NULL, NULL, NULL, {SYSTEM_TURN})",
     f"append_turns({KEY}, 1, true, 1, NULL, NULL, {ROWS - 2}, NULL, {SYSTEM_TURN})",

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
+import turnkeep
 from tests.api.calls import MIB, append, forget, get_context, texts, tool_calls, tool_result, user
 from tests.api.chat_calls import Reply, Watch, create, pages, text
 from tests.api.marked import CONTEXTS, answers, cases, populate, sent, showing
@@ -107,6 +108,13 @@ def test_only_the_tenants_admin_lists_the_records_and_they_outlive_forget(
         audit(stub)
     with refused(grpc.StatusCode.INVALID_ARGUMENT):
         audit(admin, "")
+
+
+def test_the_client_pages_through_the_records(server, database, tenant, support):
+    for user_id in ("ana", "ben", "ana"):
+        call(support, "ListFacts", user_id=user_id)
+    with turnkeep.Client(server.address, api_key=database.new_tenant(tenant.name, "admin").key) as client:
+        assert [each.user_id for each in client.list_audit_records(user_id="ana", page_size=1)] == ["ana"] * 2
 
 
 def test_nothing_is_returned_before_its_record_is_committed(database, stub, support):

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from turnkeep._async.audit import AsyncAudit
 from turnkeep._async.connection import AsyncConnection
 from turnkeep._async.conversation import AsyncConversation
 from turnkeep._async.project import AsyncProject
@@ -10,7 +11,7 @@ from turnkeep._channel import TLS, Endpoint
 from turnkeep._names import FormatName
 
 
-class AsyncClient:
+class AsyncClient(AsyncAudit):
     """A connection to Turnkeep. Make one and share it.
 
     Args:

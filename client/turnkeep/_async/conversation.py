@@ -2,10 +2,10 @@
 
 from typing import Any, Unpack
 
-from turnkeep._async.description import AsyncDescription
 from turnkeep._async.history import AsyncHistory
 from turnkeep._async.notes import AsyncNotes
 from turnkeep._async.replies import AsyncReplies
+from turnkeep._async.retention import AsyncRetention
 from turnkeep._async.watching import AsyncWatching
 from turnkeep._context import Context, ContextFields, context_options, join_pieces
 from turnkeep._turns import Messages, TurnFields, add_turns
@@ -24,7 +24,7 @@ class _StepFields(TurnFields, ContextFields, total=False):
     pass
 
 
-class AsyncConversation(AsyncDescription, AsyncHistory, AsyncNotes, AsyncReplies, AsyncWatching):
+class AsyncConversation(AsyncRetention, AsyncHistory, AsyncNotes, AsyncReplies, AsyncWatching):
     """One conversation of one user. It holds only ids, so it is cheap to make and never stale."""
 
     async def append(

@@ -5,13 +5,14 @@ from typing import Self
 
 from turnkeep._channel import TLS, Endpoint
 from turnkeep._names import FormatName
+from turnkeep._sync.audit import Audit
 from turnkeep._sync.connection import Connection
 from turnkeep._sync.conversation import Conversation
 from turnkeep._sync.project import Project
 from turnkeep._sync.user import User
 
 
-class Client:
+class Client(Audit):
     """A connection to Turnkeep. Make one and share it.
 
     Args:

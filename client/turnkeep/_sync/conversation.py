@@ -4,10 +4,10 @@
 from typing import Any, Unpack
 
 from turnkeep._context import Context, ContextFields, context_options, join_pieces
-from turnkeep._sync.description import Description
 from turnkeep._sync.history import History
 from turnkeep._sync.notes import Notes
 from turnkeep._sync.replies import Replies
+from turnkeep._sync.retention import Retention
 from turnkeep._sync.watching import Watching
 from turnkeep._turns import Messages, TurnFields, add_turns
 from turnkeep.v1.memory_pb2 import (
@@ -25,7 +25,7 @@ class _StepFields(TurnFields, ContextFields, total=False):
     pass
 
 
-class Conversation(Description, History, Notes, Replies, Watching):
+class Conversation(Retention, History, Notes, Replies, Watching):
     """One conversation of one user. It holds only ids, so it is cheap to make and never stale."""
 
     def append(

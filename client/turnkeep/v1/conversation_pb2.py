@@ -26,7 +26,7 @@ from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mas
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eturnkeep/v1/conversation.proto\x12\x0bturnkeep.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x03\n\x0c\x43onversation\x12\x17\n\x0f\x63onversation_id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x39\n\x08metadata\x18\x03 \x03(\x0b\x32\'.turnkeep.v1.Conversation.MetadataEntry\x12\x12\n\nproject_id\x18\x04 \x01(\t\x12.\n\x0creply_policy\x18\x05 \x01(\x0e\x32\x18.turnkeep.v1.ReplyPolicy\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tactive_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07version\x18\x08 \x01(\x03\x12\x10\n\x08head_seq\x18\t \x01(\x03\x12\x12\n\nturn_count\x18\n \x01(\x03\x12\x13\n\x0btoken_count\x18\x0b \x01(\x03\x12\x10\n\x08replying\x18\x0c \x01(\x08\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"v\n\x19\x43reateConversationRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12/\n\x0c\x63onversation\x18\x03 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"M\n\x1a\x43reateConversationResponse\x12/\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"B\n\x16GetConversationRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\"J\n\x17GetConversationResponse\x12/\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"\xa7\x01\n\x19UpdateConversationRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12/\n\x0c\x63onversation\x18\x03 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\x12/\n\x0bupdate_mask\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"M\n\x1aUpdateConversationResponse\x12/\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"\xde\x01\n\x18ListConversationsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x12\n\nproject_id\x18\x04 \x01(\t\x12\x45\n\x08metadata\x18\x05 \x03(\x0b\x32\x33.turnkeep.v1.ListConversationsRequest.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"f\n\x19ListConversationsResponse\x12\x30\n\rconversations\x18\x01 \x03(\x0b\x32\x19.turnkeep.v1.Conversation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*t\n\x0bReplyPolicy\x12\x1c\n\x18REPLY_POLICY_UNSPECIFIED\x10\x00\x12\x16\n\x12REPLY_POLICY_ALLOW\x10\x01\x12\x17\n\x13REPLY_POLICY_REJECT\x10\x02\x12\x16\n\x12REPLY_POLICY_QUEUE\x10\x03\x42\'\n\x0bturnkeep.v1P\x01Z\x16turnkeep/v1;turnkeepv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eturnkeep/v1/conversation.proto\x12\x0bturnkeep.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\x03\n\x0c\x43onversation\x12\x17\n\x0f\x63onversation_id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x39\n\x08metadata\x18\x03 \x03(\x0b\x32\'.turnkeep.v1.Conversation.MetadataEntry\x12\x12\n\nproject_id\x18\x04 \x01(\t\x12.\n\x0creply_policy\x18\x05 \x01(\x0e\x32\x18.turnkeep.v1.ReplyPolicy\x12)\n\tretention\x18\r \x01(\x0b\x32\x16.turnkeep.v1.Retention\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tactive_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07version\x18\x08 \x01(\x03\x12\x10\n\x08head_seq\x18\t \x01(\x03\x12\x12\n\nturn_count\x18\n \x01(\x03\x12\x13\n\x0btoken_count\x18\x0b \x01(\x03\x12\x10\n\x08replying\x18\x0c \x01(\x08\x12.\n\nexpires_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"k\n\tRetention\x12\x19\n\x0cidle_seconds\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1d\n\x10turn_age_seconds\x18\x02 \x01(\x03H\x01\x88\x01\x01\x42\x0f\n\r_idle_secondsB\x13\n\x11_turn_age_seconds\"v\n\x19\x43reateConversationRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12/\n\x0c\x63onversation\x18\x03 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"M\n\x1a\x43reateConversationResponse\x12/\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"B\n\x16GetConversationRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\"J\n\x17GetConversationResponse\x12/\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"\xa7\x01\n\x19UpdateConversationRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12/\n\x0c\x63onversation\x18\x03 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\x12/\n\x0bupdate_mask\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"M\n\x1aUpdateConversationResponse\x12/\n\x0c\x63onversation\x18\x01 \x01(\x0b\x32\x19.turnkeep.v1.Conversation\"\xde\x01\n\x18ListConversationsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x12\n\nproject_id\x18\x04 \x01(\t\x12\x45\n\x08metadata\x18\x05 \x03(\x0b\x32\x33.turnkeep.v1.ListConversationsRequest.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"f\n\x19ListConversationsResponse\x12\x30\n\rconversations\x18\x01 \x03(\x0b\x32\x19.turnkeep.v1.Conversation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*t\n\x0bReplyPolicy\x12\x1c\n\x18REPLY_POLICY_UNSPECIFIED\x10\x00\x12\x16\n\x12REPLY_POLICY_ALLOW\x10\x01\x12\x17\n\x13REPLY_POLICY_REJECT\x10\x02\x12\x16\n\x12REPLY_POLICY_QUEUE\x10\x03\x42\'\n\x0bturnkeep.v1P\x01Z\x16turnkeep/v1;turnkeepv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,28 +38,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CONVERSATION_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_LISTCONVERSATIONSREQUEST_METADATAENTRY']._loaded_options = None
   _globals['_LISTCONVERSATIONSREQUEST_METADATAENTRY']._serialized_options = b'8\001'
-  _globals['_REPLYPOLICY']._serialized_start=1457
-  _globals['_REPLYPOLICY']._serialized_end=1573
+  _globals['_REPLYPOLICY']._serialized_start=1657
+  _globals['_REPLYPOLICY']._serialized_end=1773
   _globals['_CONVERSATION']._serialized_start=115
-  _globals['_CONVERSATION']._serialized_end=534
-  _globals['_CONVERSATION_METADATAENTRY']._serialized_start=487
-  _globals['_CONVERSATION_METADATAENTRY']._serialized_end=534
-  _globals['_CREATECONVERSATIONREQUEST']._serialized_start=536
-  _globals['_CREATECONVERSATIONREQUEST']._serialized_end=654
-  _globals['_CREATECONVERSATIONRESPONSE']._serialized_start=656
-  _globals['_CREATECONVERSATIONRESPONSE']._serialized_end=733
-  _globals['_GETCONVERSATIONREQUEST']._serialized_start=735
-  _globals['_GETCONVERSATIONREQUEST']._serialized_end=801
-  _globals['_GETCONVERSATIONRESPONSE']._serialized_start=803
-  _globals['_GETCONVERSATIONRESPONSE']._serialized_end=877
-  _globals['_UPDATECONVERSATIONREQUEST']._serialized_start=880
-  _globals['_UPDATECONVERSATIONREQUEST']._serialized_end=1047
-  _globals['_UPDATECONVERSATIONRESPONSE']._serialized_start=1049
-  _globals['_UPDATECONVERSATIONRESPONSE']._serialized_end=1126
-  _globals['_LISTCONVERSATIONSREQUEST']._serialized_start=1129
-  _globals['_LISTCONVERSATIONSREQUEST']._serialized_end=1351
-  _globals['_LISTCONVERSATIONSREQUEST_METADATAENTRY']._serialized_start=487
-  _globals['_LISTCONVERSATIONSREQUEST_METADATAENTRY']._serialized_end=534
-  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_start=1353
-  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_end=1455
+  _globals['_CONVERSATION']._serialized_end=625
+  _globals['_CONVERSATION_METADATAENTRY']._serialized_start=578
+  _globals['_CONVERSATION_METADATAENTRY']._serialized_end=625
+  _globals['_RETENTION']._serialized_start=627
+  _globals['_RETENTION']._serialized_end=734
+  _globals['_CREATECONVERSATIONREQUEST']._serialized_start=736
+  _globals['_CREATECONVERSATIONREQUEST']._serialized_end=854
+  _globals['_CREATECONVERSATIONRESPONSE']._serialized_start=856
+  _globals['_CREATECONVERSATIONRESPONSE']._serialized_end=933
+  _globals['_GETCONVERSATIONREQUEST']._serialized_start=935
+  _globals['_GETCONVERSATIONREQUEST']._serialized_end=1001
+  _globals['_GETCONVERSATIONRESPONSE']._serialized_start=1003
+  _globals['_GETCONVERSATIONRESPONSE']._serialized_end=1077
+  _globals['_UPDATECONVERSATIONREQUEST']._serialized_start=1080
+  _globals['_UPDATECONVERSATIONREQUEST']._serialized_end=1247
+  _globals['_UPDATECONVERSATIONRESPONSE']._serialized_start=1249
+  _globals['_UPDATECONVERSATIONRESPONSE']._serialized_end=1326
+  _globals['_LISTCONVERSATIONSREQUEST']._serialized_start=1329
+  _globals['_LISTCONVERSATIONSREQUEST']._serialized_end=1551
+  _globals['_LISTCONVERSATIONSREQUEST_METADATAENTRY']._serialized_start=578
+  _globals['_LISTCONVERSATIONSREQUEST_METADATAENTRY']._serialized_end=625
+  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_start=1553
+  _globals['_LISTCONVERSATIONSRESPONSE']._serialized_end=1655
 # @@protoc_insertion_point(module_scope)

@@ -20,7 +20,7 @@ REPLY_POLICY_REJECT: ReplyPolicy
 REPLY_POLICY_QUEUE: ReplyPolicy
 
 class Conversation(_message.Message):
-    __slots__ = ("conversation_id", "title", "metadata", "project_id", "reply_policy", "created_at", "active_at", "version", "head_seq", "turn_count", "token_count", "replying")
+    __slots__ = ("conversation_id", "title", "metadata", "project_id", "reply_policy", "retention", "created_at", "active_at", "version", "head_seq", "turn_count", "token_count", "replying", "expires_at")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +33,7 @@ class Conversation(_message.Message):
     METADATA_FIELD_NUMBER: _ClassVar[int]
     PROJECT_ID_FIELD_NUMBER: _ClassVar[int]
     REPLY_POLICY_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     ACTIVE_AT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -40,11 +41,13 @@ class Conversation(_message.Message):
     TURN_COUNT_FIELD_NUMBER: _ClassVar[int]
     TOKEN_COUNT_FIELD_NUMBER: _ClassVar[int]
     REPLYING_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
     conversation_id: str
     title: str
     metadata: _containers.ScalarMap[str, str]
     project_id: str
     reply_policy: ReplyPolicy
+    retention: Retention
     created_at: _timestamp_pb2.Timestamp
     active_at: _timestamp_pb2.Timestamp
     version: int
@@ -52,7 +55,16 @@ class Conversation(_message.Message):
     turn_count: int
     token_count: int
     replying: bool
-    def __init__(self, conversation_id: _Optional[str] = ..., title: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., project_id: _Optional[str] = ..., reply_policy: _Optional[_Union[ReplyPolicy, str]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., active_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., head_seq: _Optional[int] = ..., turn_count: _Optional[int] = ..., token_count: _Optional[int] = ..., replying: bool = ...) -> None: ...
+    expires_at: _timestamp_pb2.Timestamp
+    def __init__(self, conversation_id: _Optional[str] = ..., title: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., project_id: _Optional[str] = ..., reply_policy: _Optional[_Union[ReplyPolicy, str]] = ..., retention: _Optional[_Union[Retention, _Mapping]] = ..., created_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., active_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., version: _Optional[int] = ..., head_seq: _Optional[int] = ..., turn_count: _Optional[int] = ..., token_count: _Optional[int] = ..., replying: bool = ..., expires_at: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Retention(_message.Message):
+    __slots__ = ("idle_seconds", "turn_age_seconds")
+    IDLE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TURN_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    idle_seconds: int
+    turn_age_seconds: int
+    def __init__(self, idle_seconds: _Optional[int] = ..., turn_age_seconds: _Optional[int] = ...) -> None: ...
 
 class CreateConversationRequest(_message.Message):
     __slots__ = ("user_id", "conversation_id", "conversation")

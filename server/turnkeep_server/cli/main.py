@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from turnkeep_server.cli import health, keys, limits, people, rotation, serve, transfer
+from turnkeep_server.cli import erasures, health, keys, limits, people, retention, rotation, serve, transfer
 from turnkeep_server.cli.escaping import inert
 from turnkeep_server.cli.logs import start_logging
 from turnkeep_server.errors import TurnkeepError
@@ -28,6 +28,8 @@ app.command()(transfer.export)
 app.command("import")(transfer.import_)
 app.add_typer(keys.app, name="keys")
 app.add_typer(limits.app, name="limits")
+app.add_typer(retention.app, name="retention")
+app.add_typer(erasures.app, name="erasures")
 app.command()(rotation.rotate_master_key)
 
 _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*")

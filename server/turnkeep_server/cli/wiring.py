@@ -53,6 +53,7 @@ from turnkeep_server.store.pins import Pins
 from turnkeep_server.store.projects import Projects
 from turnkeep_server.store.reads import Reads
 from turnkeep_server.store.replies import Replies
+from turnkeep_server.store.retention import Retention
 from turnkeep_server.store.revisions import Revisions
 from turnkeep_server.store.search import SearchData
 from turnkeep_server.store.summaries import Summaries
@@ -85,6 +86,7 @@ async def wired(
     history = History(database, keyring)
     replies = Replies(database, keyring)
     watches = Watches(database)
+    retention = Retention(database)
     queue = JobQueue(database)
     cache = IdleCache(settings.cache_mb << 20)
 
@@ -137,6 +139,8 @@ async def wired(
         partial(repeat, masked_cache.sweep, SWEEP_SECONDS),
         partial(repeat, keyring.cache.sweep, SWEEP_SECONDS),
         partial(repeat, erasure.purge_abandoned, 10),
+        partial(repeat, retention.sweep, 1),
+        partial(repeat, retention.tend_policies, 60),
         partial(repeat, wakeups.poll, POLL_SECONDS),
         partial(repeat, wakeups.roll_call, ROLL_CALL_SECONDS),
         partial(repeat, watches.drop_expired, 60),

@@ -84,7 +84,8 @@ class Contexts:
 
         recipe = recipe_of(options, "options")
         answer, (tail, *stamps) = await self.build(key, view, recipe, options.instructions)
-        if len(asked) <= _REMEMBERED_OPTIONS_BYTES and not (recipe.recall_tokens or recipe.query):
+        passing = recipe.recall_tokens or recipe.query or self._facts.may_expire(key.owner, stamps[0])
+        if len(asked) <= _REMEMBERED_OPTIONS_BYTES and not passing:
             if len(tail.answers) >= _ANSWERS_PER_TAIL:
                 del tail.answers[next(iter(tail.answers))]
             tail.answers[asked, *stamps] = answer

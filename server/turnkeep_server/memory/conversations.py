@@ -10,6 +10,7 @@ from turnkeep_server.memory.wakeups import Wakeups
 from turnkeep_server.store.api_keys import Caller
 from turnkeep_server.store.catalog import CHANGEABLE, TOP, Catalog, Position
 from turnkeep_server.store.ids import checked_id
+from turnkeep_server.store.retention import MAX_SECONDS
 
 _MAX_TITLE_BYTES = 1024
 _MAX_LABELS = 64
@@ -43,11 +44,14 @@ class Conversations:
         self, caller: Caller, request: pb.UpdateConversationRequest
     ) -> pb.UpdateConversationResponse:
         key, new = conversation_of(caller, request), request.conversation
-        fields = set(request.update_mask.paths) or {name for name in CHANGEABLE if getattr(new, name)}
+        given = {field.name for field, _ in new.ListFields()}
+        fields = set(request.update_mask.paths) or given.intersection(CHANGEABLE)
         if fields == {"*"}:
             fields = set(CHANGEABLE)
         if not fields.issubset(CHANGEABLE):
-            raise InvalidArgument("update_mask", "may name title, metadata and reply_policy, or be `*`")
+            raise InvalidArgument(
+                "update_mask", "may name title, metadata, reply_policy and retention, or be `*`"
+            )
         _check(new, fields)
         implied = list(request.update_mask.paths) in ([], ["*"])
         if implied and new.project_id and new.project_id != (await self._catalog.get(key)).project_id:
@@ -79,6 +83,12 @@ def _check(new: pb.Conversation, fields: Collection[str]) -> None:
         _check_metadata(new.metadata, "conversation.metadata")
     if "reply_policy" in fields and new.reply_policy not in pb.ReplyPolicy.values():
         raise InvalidArgument("conversation.reply_policy", "must be allow, reject or queue")
+    for limit, seconds in new.retention.ListFields() if "retention" in fields else ():
+        if not 1 <= seconds <= MAX_SECONDS:
+            raise InvalidArgument(
+                f"conversation.retention.{limit.name}",
+                f"is {seconds}; it must be from 1 to {MAX_SECONDS:,}, or unset",
+            )
 
 
 def _check_metadata(metadata: Mapping[str, str], field: str) -> None:

@@ -43,7 +43,7 @@ class Exporting:
 
     async def _records(self, owner: Owner) -> AsyncIterator[Record]:
         key_id = await self._exports.key_id(owner)
-        stamp, facts = await self._facts.all(owner)
+        stamp, facts, _ = await self._facts.all(owner)
         yield Record(start=ExportStart(user_id=owner.user_id, facts_enabled=stamp is not None))
         async for key in self._exports.conversations(owner):
             async for record in self._conversation(key):
@@ -51,7 +51,7 @@ class Exporting:
         # One that was added since may come from a turn that is not in the export. One that has gone may
         # have been erased.
         earlier = {fact.id for fact in facts}
-        _, facts = await self._facts.all(owner)
+        facts = (await self._facts.all(owner)).facts
         for fact in sorted(facts, key=lambda fact: (fact.created_at.ToMicroseconds(), fact.id)):
             if fact.id in earlier:
                 yield Record(fact=fact)

@@ -1,5 +1,8 @@
 """The facts that contexts quote, kept while their stamp holds."""
 
+import time
+from typing import NamedTuple
+
 from turnkeep.v1.facts_pb2 import Fact
 from turnkeep.v1.projects_pb2 import ProjectFact
 from turnkeep_server.context.notes import Facts
@@ -9,6 +12,16 @@ from turnkeep_server.store.ids import Owner
 from turnkeep_server.store.projects import Projects
 
 
+class _OwnFacts(NamedTuple):
+    facts: Facts
+    # See KnownFacts.
+    good_until: float | None
+
+    @property
+    def nbytes(self) -> int:
+        return self.facts.nbytes
+
+
 class FactCache:
     def __init__(self, facts: UserFacts, projects: Projects, cache: IdleCache) -> None:
         self._facts = facts
@@ -16,13 +29,24 @@ class FactCache:
         self._cache = cache
 
     async def of_user(self, owner: Owner, stamp: int) -> Facts:
-        known: Facts | None = self._cache.get((Fact, owner))
-        if known is None or known.stamp != stamp:
-            current, facts = await self._facts.all(owner)
+        known: _OwnFacts | None = self._cache.get((Fact, owner))
+        if (
+            known is None
+            or known.facts.stamp != stamp
+            or (known.good_until is not None and known.good_until <= time.monotonic())
+        ):
+            current, facts, good_until = await self._facts.all(owner)
             facts.sort(key=lambda fact: (fact.updated_at.ToMicroseconds(), fact.id))
-            known = Facts(current, {fact.id: fact.text for fact in facts})
+            known = _OwnFacts(Facts(current, {fact.id: fact.text for fact in facts}), good_until)
             self._cache.put((Fact, owner), known)
-        return known
+        return known.facts
+
+    def may_expire(self, owner: Owner, stamp: int | None) -> bool:
+        """Whether a fact of the user's could go while `stamp` stays."""
+        if stamp is None:
+            return False
+        known: _OwnFacts | None = self._cache.get((Fact, owner))
+        return known is None or known.facts.stamp != stamp or known.good_until is not None
 
     async def of_project(self, member: Owner, project_id: str, stamp: int) -> Facts:
         """Members share the cached copy. SQL gives `stamp` only to a member."""

@@ -45,7 +45,7 @@ class FactKeeping:
         return api.DeleteFactResponse(existed=existed)
 
     async def list_facts(self, caller: Caller, request: api.ListFactsRequest) -> api.ListFactsResponse:
-        stamp, facts = await self._facts.all(owner_of(caller, request))
+        stamp, facts, _ = await self._facts.all(owner_of(caller, request))
         by_age = {f"{fact.created_at.ToMicroseconds():020}{fact.id}": fact for fact in facts}
         page, token = page_of(by_age, request, "ListFacts")
         return api.ListFactsResponse(facts=page, next_page_token=token, enabled=stamp is not None)

@@ -9,12 +9,11 @@ from collections.abc import Iterable, Sequence
 
 from google.protobuf.message import Message
 
-from turnkeep.v1.facts_pb2 import Fact
 from turnkeep.v1.projects_pb2 import ProjectFact
 from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.masking import mask_message, masked
 from turnkeep_server.records import StoredTail, StoredTurn
-from turnkeep_server.store.facts import UserFacts
+from turnkeep_server.store.facts import KnownFacts, UserFacts
 from turnkeep_server.store.history import History, Scope, TurnPage
 from turnkeep_server.store.ids import ConversationKey, Owner
 from turnkeep_server.store.projects import Projects
@@ -48,9 +47,9 @@ class MaskedHistory(History):
 
 
 class MaskedFacts(UserFacts):
-    async def all(self, owner: Owner) -> tuple[int | None, list[Fact]]:
+    async def all(self, owner: Owner) -> KnownFacts:
         found = await super().all(owner)
-        await mask_all(found[1])
+        await mask_all(found.facts)
         return found
 
 

@@ -115,7 +115,7 @@ class Appends:
             case "stale_key":
                 self._keyring.cache.drop(key.owner)
             case "forgetting":
-                await self._erasure.purge_conversation(key)
+                await self._erasure.clear_away(key)
             case "id_reused":
                 index = len(row["seqs"] or ())
                 raise AlreadyExists(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from turnkeep.v1.conversation_pb2 import Conversation, ReplyPolicy
+from turnkeep.v1.conversation_pb2 import Conversation, ReplyPolicy, Retention
 from turnkeep_server.errors import AlreadyExists, NotFound
 from turnkeep_server.store.database import Database, Row
 from turnkeep_server.store.erasure import Erasure
@@ -15,7 +15,7 @@ from turnkeep_server.store.sealing import DataKey, place
 from turnkeep_server.store.statements import statements
 
 SQL = statements("catalog")
-CHANGEABLE = ("title", "metadata", "reply_policy")
+CHANGEABLE = ("title", "metadata", "reply_policy", "retention")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -48,7 +48,7 @@ class Catalog:
                 case "stale_key":
                     self._keyring.cache.drop(key.owner)
                 case "forgetting":
-                    await self._erasure.purge_conversation(key)
+                    await self._erasure.clear_away(key)
                 case "exists":
                     raise AlreadyExists(
                         "this user already has a conversation with this id", "CONVERSATION_EXISTS"
@@ -113,6 +113,11 @@ class Catalog:
         )
         conversation.created_at.FromMicroseconds(microseconds(row["created_at"]))
         conversation.active_at.FromMicroseconds(microseconds(row["active_at"]))
+        idle, turn_age = row["own_idle_seconds"], row["own_turn_seconds"]
+        if idle or turn_age:
+            conversation.retention.CopyFrom(Retention(idle_seconds=idle, turn_age_seconds=turn_age))
+        if row["expires_at"]:
+            conversation.expires_at.FromMicroseconds(microseconds(row["expires_at"]))
         for field in ("title", "metadata"):
             if row[field] is not None:
                 data_key = self._keyring.for_reading(owner, row["key_id"], row["wrapped_key"])
@@ -133,7 +138,9 @@ def _values(
     )
     policy = (new.reply_policy or ReplyPolicy.REPLY_POLICY_ALLOW) if "reply_policy" in fields else None
     labels = _labels(key.owner, data_key, new.metadata) if metadata else []
-    return data_key.key_id, new_stamp(), title, metadata, labels, policy
+    limits = [new.retention.idle_seconds or None, new.retention.turn_age_seconds or None]
+    retention = limits if "retention" in fields else None
+    return data_key.key_id, new_stamp(), title, metadata, labels, policy, retention
 
 
 def _labels(owner: Owner, data_key: DataKey, metadata: Mapping[str, str]) -> list[bytes]:

@@ -24,6 +24,11 @@ class Erasure:
         await self.purge_user(owner)
         return existed
 
+    async def clear_away(self, key: ConversationKey) -> None:
+        """Frees the id of a conversation that has expired, or is being forgotten."""
+        await self._database.fetchval(SQL["expire_conversation"], *key, new_stamp())
+        await self.purge_conversation(key)
+
     async def purge_conversation(self, key: ConversationKey) -> None:
         await self._purge(SQL["purge_conversation"], key)
 
@@ -42,5 +47,9 @@ class Erasure:
             started = time.monotonic()
             if not await self._database.fetchval(step, *target):
                 return
-            # Resting as long as the step took leaves the database to other users half of the time.
-            await asyncio.sleep(min(time.monotonic() - started, 0.1))
+            await rest(started)
+
+
+async def rest(started: float) -> None:
+    """Resting as long as a step took leaves the database to other users half of the time."""
+    await asyncio.sleep(min(time.monotonic() - started, 0.1))

@@ -1,13 +1,19 @@
 """A user's facts."""
 
+import math
 import secrets
+import time
 import unicodedata
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 from turnkeep.v1.facts_pb2 import Fact, TurnRef
 from turnkeep_server.errors import FailedPrecondition, NotFound
 from turnkeep_server.store.database import Database, Row
 from turnkeep_server.store.ids import Owner, new_stamp
 from turnkeep_server.store.keyring import Keyring
+from turnkeep_server.store.ledger import record_erasure
 from turnkeep_server.store.locks import HeldUser, Locks
 from turnkeep_server.store.sealing import DataKey, place
 from turnkeep_server.store.statements import statements
@@ -16,33 +22,53 @@ SQL = statements("facts")
 MAX_FACTS = 1000
 
 
+class KnownFacts(NamedTuple):
+    # None unless the user has opted in.
+    stamp: int | None
+    # In no order.
+    facts: list[Fact]
+    # A fact expires with its conversation, and no stamp changes until the sweep. This is the first moment at
+    # which one can, on the monotonic clock. None if no fact under this stamp has such a limit.
+    good_until: float | None = None
+
+
 class UserFacts:
     def __init__(self, database: Database, keyring: Keyring, locks: Locks) -> None:
         self._database = database
         self._keyring = keyring
         self._locks = locks
 
-    async def all(self, owner: Owner) -> tuple[int | None, list[Fact]]:
-        """The facts' stamp, None unless the user has opted in, and the facts in no order."""
+    async def all(self, owner: Owner) -> KnownFacts:
+        asked = time.monotonic()
         rows = await self._database.fetch(SQL["all"], *owner)
         if not rows:
-            return None, []
+            return KnownFacts(None, [])
         data_key = self._keyring.for_reading(owner, rows[0]["key_id"], rows[0]["wrapped_key"])
-        return rows[0]["facts_stamp"], [_fact(owner, data_key, row) for row in rows if row["fact_id"]]
+        limits = {
+            row["fact_id"]: row["time_left"].total_seconds() for row in rows if row["time_left"] is not None
+        }
+        facts = [
+            _fact(owner, data_key, row)
+            for row in rows
+            if row["fact_id"] and limits.get(row["fact_id"], 1) > 0
+        ]
+        soonest = min((left for left in limits.values() if left > 0), default=math.inf)
+        return KnownFacts(rows[0]["facts_stamp"], facts, asked + soonest if limits else None)
 
     async def enable(self, owner: Owner) -> None:
         async with self._locks.created_user(owner, exclusive=True) as user:
             await _changed(user, owner)
 
     async def disable(self, owner: Owner) -> None:
-        async with self._locks.user(owner, exclusive=True) as user:
-            if user:
+        async with self._writing(owner) as user:
+            if user and user.facts_enabled:
                 await user.connection.execute(SQL["delete_all"], *owner)
                 await user.connection.execute(SQL["set_stamp"], *owner, None)
+                await record_erasure(user.connection, owner, "facts")
 
     async def add(self, owner: Owner, text: str, source: TurnRef | None) -> tuple[Fact, bool]:
         """The fact, and whether the user had it already."""
-        async with self._locks.user(owner, exclusive=True) as user:
+        async with self._writing(owner) as user:
             if not (user and user.facts_enabled):
                 raise FailedPrecondition(
                     "this user has not opted in to facts; call SetFactsEnabled", "FACTS_DISABLED"
@@ -62,7 +88,7 @@ class UserFacts:
             return _fact(owner, user.data_key, row), repeated is not None
 
     async def update(self, owner: Owner, fact_id: str, text: str) -> Fact:
-        async with self._locks.user(owner, exclusive=True) as user:
+        async with self._writing(owner) as user:
             if user is None:
                 raise NotFound("fact")
             digest = _digest(owner, user.data_key, text)
@@ -71,15 +97,24 @@ class UserFacts:
             if row is None:
                 raise NotFound("fact")
             await user.connection.execute(SQL["delete_twins"], *owner, fact_id, digest)
+            await record_erasure(user.connection, owner, "fact_edit", item_id=fact_id)
             await _changed(user, owner)
             return _fact(owner, user.data_key, row)
 
     async def delete(self, owner: Owner, fact_id: str) -> bool:
-        async with self._locks.user(owner, exclusive=True) as user:
+        async with self._writing(owner) as user:
             if not (user and await user.connection.fetchval(SQL["delete"], *owner, fact_id)):
                 return False
+            await record_erasure(user.connection, owner, "fact", item_id=fact_id)
             await _changed(user, owner)
             return True
+
+    @asynccontextmanager
+    async def _writing(self, owner: Owner) -> AsyncIterator[HeldUser | None]:
+        async with self._locks.user(owner, exclusive=True) as user:
+            if user:
+                await user.connection.execute(SQL["expire_sources"], *owner, new_stamp())
+            yield user
 
 
 def too_many_facts(holder: str) -> FailedPrecondition:

@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 
 class _Obstacle(Exception):
-    """Rolls a transaction back. `args` are the conversations that a Forget has yet to delete."""
+    """Rolls a transaction back. `args` are the conversations that are gone, but not yet deleted."""
 
 
 class Imports:
@@ -83,7 +83,7 @@ class Imports:
             except _Obstacle as obstacle:
                 self._keyring.cache.drop(owner)
                 for key in obstacle.args:
-                    await self._erasure.purge_conversation(key)
+                    await self._erasure.clear_away(key)
 
 
 def time_of(time: Timestamp) -> datetime:

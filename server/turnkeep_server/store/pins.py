@@ -5,6 +5,7 @@ from turnkeep_server.errors import FailedPrecondition, NotFound
 from turnkeep_server.store.appends import MAX_PINS, too_many_pins
 from turnkeep_server.store.database import Row
 from turnkeep_server.store.ids import ConversationKey
+from turnkeep_server.store.ledger import record_erasure
 from turnkeep_server.store.locks import HeldConversation, Locks
 from turnkeep_server.store.sealing import place
 from turnkeep_server.store.statements import statements
@@ -44,6 +45,13 @@ class Pins:
         async with self._locks.conversation(key) as held:
             existed = bool(await held.connection.fetchval(SQL["delete_decision"], *key, decision_id))
             if existed:
+                await record_erasure(
+                    held.connection,
+                    key.owner,
+                    "decision",
+                    conversation_id=key.conversation_id,
+                    item_id=decision_id,
+                )
                 await held.notes_changed()
             return existed
 

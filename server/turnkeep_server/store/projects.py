@@ -9,6 +9,7 @@ from turnkeep_server.store.database import Connection, Database, Row
 from turnkeep_server.store.facts import MAX_FACTS, too_many_facts
 from turnkeep_server.store.ids import Owner, new_stamp
 from turnkeep_server.store.keyring import Keyring
+from turnkeep_server.store.ledger import record_erasure
 from turnkeep_server.store.locks import Locks
 from turnkeep_server.store.sealing import DataKey, place
 from turnkeep_server.store.statements import statements
@@ -43,6 +44,7 @@ class Projects:
             existed = bool(await connection.fetchval(SQL["delete"], tenant, project_id))
             if existed:
                 await connection.execute(SQL["delete_members"], tenant, project_id)
+                await record_erasure(connection, Owner("", tenant), "project", project_id=project_id)
             return existed
 
     async def put_fact(self, owner: Owner, project_id: str, key: str, text: str) -> ProjectFact:
@@ -58,7 +60,16 @@ class Projects:
     async def delete_fact(self, owner: Owner, project_id: str, key: str) -> bool:
         async with self._as_member(owner, project_id) as (connection, data_key):
             digest = data_key.digest(key.encode(), _KEY_PLACE)
-            return bool(await connection.fetchval(SQL["delete_fact"], owner.tenant, project_id, digest))
+            existed = bool(await connection.fetchval(SQL["delete_fact"], owner.tenant, project_id, digest))
+            if existed:
+                await record_erasure(
+                    connection,
+                    Owner("", owner.tenant),
+                    "project_fact",
+                    project_id=project_id,
+                    item_id=digest.hex(),
+                )
+            return existed
 
     async def facts(self, owner: Owner, project_id: str) -> tuple[int | None, dict[str, ProjectFact]]:
         """The project's stamp, None unless the user is a member, and its facts under opaque names."""

@@ -66,9 +66,28 @@ CREATE TABLE turnkeep.conversations (
     -- The last writer's lease ('' if it had none), and when that runs out (NULL once released).
     lease_id          text COLLATE "C",
     lease_until       timestamptz,
+    -- Retention: the limits that were set on this conversation, and those in force. NULL is no limit.
+    own_idle_seconds  bigint,
+    own_turn_seconds  bigint,
+    idle_limit        interval,
+    turn_limit        interval,
+    -- Nothing expires before this. Writers leave it alone, so that its index costs them nothing.
+    sweep_at          timestamptz,
+    -- The turns up to this one have been erased for their age.
+    aged_seq          bigint NOT NULL DEFAULT 0,
+    -- The version that an import left. While it is still current, nobody else has written, so an import may
+    -- add more.
+    imported_version  bigint,
+    -- An import has stored only some of the turns.
+    importing         boolean NOT NULL DEFAULT false,
     PRIMARY KEY (user_id, tenant, conversation_id),
     FOREIGN KEY (user_id, tenant) REFERENCES turnkeep.users ON DELETE CASCADE
 ) WITH (fillfactor = 70);
+
+-- What readers and writers see. A conversation leaves it the moment it expires, before any sweep.
+-- PostgreSQL expands the `*` once: a migration that adds a column must replace this view too.
+CREATE VIEW turnkeep.live_conversations AS
+SELECT * FROM turnkeep.conversations WHERE NOT forgetting AND (idle_limit IS NULL OR active_at + idle_limit > now());
 
 -- A tree: each turn has a parent, and on_path marks the turns from the root to the conversation's head.
 -- There is no foreign key, which every append would pay for. Forget deletes turns before their conversation.

@@ -35,7 +35,7 @@ CREATE TABLE turnkeep.embeddings (
     model           text COLLATE "C",
     seq             bigint,
     body            bytea NOT NULL,
-    PRIMARY KEY (user_id, tenant, conversation_id, model, seq),
+    PRIMARY KEY (user_id, tenant, conversation_id, seq, model),
     FOREIGN KEY (user_id, tenant, conversation_id) REFERENCES turnkeep.conversations ON DELETE CASCADE
 );
 

@@ -34,9 +34,8 @@ BEGIN
         v_tenant := p_tenants[i];
         v_conversation := p_conversations[i];
         SELECT c.stamp, u.facts_stamp, c.project_id INTO stamp, facts_stamp, v_project
-        FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-        WHERE c.user_id = v_user AND c.tenant = v_tenant AND c.conversation_id = v_conversation
-          AND NOT c.forgetting AND u.key_id IS NOT NULL;
+        FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+        WHERE c.user_id = v_user AND c.tenant = v_tenant AND c.conversation_id = v_conversation AND u.key_id IS NOT NULL;
         project_stamp := CASE WHEN v_project IS NOT NULL THEN turnkeep.project_stamp(v_user, v_tenant, v_project) END;
         RETURN NEXT;
     END LOOP;
@@ -99,11 +98,10 @@ BEGIN
             SELECT f.fact_id FROM turnkeep.facts f
             WHERE f.user_id = p_user AND f.tenant = p_tenant AND f.source_conversation_id = p_conversation
               AND NOT (SELECT on_path FROM own WHERE seq = f.source_seq))
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant),
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant),
          LATERAL (SELECT CASE WHEN c.path_tokens > p_reach THEN c.head_offset - p_reach ELSE -1 END AS start,
                          CASE WHEN c.path_tokens > p_reach THEN 0 ELSE c.head_offset END AS all_systems_to) tail
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;
 
 -- The next turns of the path after one that the caller holds (0 for none), tombstones included, up to a
@@ -134,7 +132,6 @@ BEGIN
                          ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
                   FROM own WHERE on_path AND seq > p_seq ORDER BY seq LIMIT p_limit) page
             WHERE coalesce(bytes_before, 0) < 8388608) END
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;

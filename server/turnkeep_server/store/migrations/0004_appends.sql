@@ -62,10 +62,12 @@ BEGIN
             VALUES (p_user, p_tenant, p_conversation, 0, p_stamp, p_stamp, p_project, c.listed_at)
             ON CONFLICT DO NOTHING RETURNING * INTO c;
             outcome := CASE WHEN NOT FOUND THEN 'retry_alone' END;
+            IF FOUND THEN PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation); END IF;
         END IF;
         IF outcome IS NOT NULL THEN RETURN; END IF;
     END IF;
-    IF c.forgetting THEN
+    -- Not v_now, which is from before the wait for the lock.
+    IF c.forgetting OR c.active_at + c.idle_limit <= clock_timestamp() THEN
         outcome := 'forgetting';
         RETURN;
     ELSIF p_project IS NOT NULL AND p_project IS DISTINCT FROM c.project_id THEN

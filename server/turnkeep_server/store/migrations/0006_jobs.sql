@@ -4,8 +4,8 @@ CREATE FUNCTION turnkeep.queue_job(
     p_tokens integer, p_spare_tokens integer, p_after_seq bigint
 ) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM turnkeep.conversations
-    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND NOT forgetting
+    PERFORM FROM turnkeep.live_conversations
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
     FOR KEY SHARE;
     IF FOUND THEN
         INSERT INTO turnkeep.jobs AS j (user_id, tenant, conversation_id, kind, tokens, spare_tokens, after_seq)

@@ -41,8 +41,8 @@ BEGIN
     PERFORM FROM turnkeep.users
     WHERE user_id = p_user AND tenant = p_tenant AND key_id = coalesce(p_key_id, key_id) FOR KEY SHARE;
     IF FOUND THEN
-        SELECT * INTO c FROM turnkeep.conversations
-        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND NOT forgetting
+        SELECT * INTO c FROM turnkeep.live_conversations
+        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
         FOR NO KEY UPDATE;
     END IF;
     RETURN c;
@@ -65,13 +65,15 @@ BEGIN
     INSERT INTO turnkeep.changes VALUES (c.user_id, c.tenant, c.conversation_id, c.version + 1, p_kind, p_seq);
 END $$;
 
--- Stores `c` as the conversation's next version, and returns that.
-CREATE FUNCTION turnkeep.save_version(c turnkeep.conversations, p_stamp bigint) RETURNS bigint
-LANGUAGE plpgsql SET enable_sort = off AS $$
+-- Stores `c` as the conversation's next version, and returns that. Unless p_active, it is not activity.
+CREATE FUNCTION turnkeep.save_version(c turnkeep.conversations, p_stamp bigint, p_active boolean DEFAULT true)
+RETURNS bigint LANGUAGE plpgsql SET enable_sort = off AS $$
 BEGIN
     c.version := c.version + 1;
-    c.active_at := now();
-    c.listed_at := turnkeep.listed_first(c.user_id, c.tenant, c.conversation_id);
+    IF p_active THEN
+        c.active_at := now();
+        c.listed_at := turnkeep.listed_first(c.user_id, c.tenant, c.conversation_id);
+    END IF;
     IF c.watched THEN c.watched := turnkeep.ring(c, c.version + c.last_chunk); END IF;
     UPDATE turnkeep.conversations
     SET version = c.version, stamp = p_stamp, epoch = c.epoch, notes_stamp = c.notes_stamp,

@@ -42,7 +42,7 @@ END $$;
 
 CREATE FUNCTION turnkeep.create_conversation(
     p_user text, p_tenant text, p_conversation text, p_key_id bigint, p_stamp bigint,
-    p_title bytea, p_metadata bytea, p_labels bytea[], p_policy smallint, p_project text
+    p_title bytea, p_metadata bytea, p_labels bytea[], p_policy smallint, p_retention bigint[], p_project text
 ) RETURNS text LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off AS $$
 DECLARE
     c turnkeep.conversations;
@@ -54,25 +54,34 @@ BEGIN
     END IF;
     c.listed_at := turnkeep.listed_first(p_user, p_tenant, p_conversation);
     INSERT INTO turnkeep.conversations
-        (user_id, tenant, conversation_id, stamp, epoch, notes_stamp, project_id, listed_at, reply_policy)
-    VALUES (p_user, p_tenant, p_conversation, p_stamp, p_stamp, p_stamp, p_project, c.listed_at, p_policy)
+        (user_id, tenant, conversation_id, stamp, epoch, notes_stamp, project_id, listed_at, reply_policy,
+         own_idle_seconds, own_turn_seconds)
+    VALUES (p_user, p_tenant, p_conversation, p_stamp, p_stamp, p_stamp, p_project, c.listed_at, p_policy,
+        p_retention[1], p_retention[2])
     ON CONFLICT DO NOTHING RETURNING * INTO c;
     IF NOT FOUND THEN
-        PERFORM FROM turnkeep.conversations
-        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND NOT forgetting;
+        PERFORM FROM turnkeep.live_conversations
+        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
         RETURN CASE WHEN FOUND THEN 'exists' ELSE 'forgetting' END;
     END IF;
     PERFORM turnkeep.describe(c, p_title, p_metadata, p_labels);
+    PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation);
     RETURN 'ok';
 END $$;
 
 CREATE FUNCTION turnkeep.update_conversation(
     p_user text, p_tenant text, p_conversation text, p_key_id bigint, p_stamp bigint,
-    p_title bytea, p_metadata bytea, p_labels bytea[], p_policy smallint
+    p_title bytea, p_metadata bytea, p_labels bytea[], p_policy smallint, p_retention bigint[]
 ) RETURNS text LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    c turnkeep.conversations := turnkeep.locked_conversation(p_user, p_tenant, p_conversation, p_key_id);
+    c turnkeep.conversations;
 BEGIN
+    -- Facts expire with their conversation. The user's lock has to come before the conversation's.
+    IF p_retention IS NOT NULL THEN
+        PERFORM FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant FOR NO KEY UPDATE;
+        PERFORM turnkeep.restamp_facts(p_user, p_tenant, p_stamp);
+    END IF;
+    c := turnkeep.locked_conversation(p_user, p_tenant, p_conversation, p_key_id);
     IF c.version IS NULL THEN RETURN 'absent'; END IF;
     PERFORM turnkeep.describe(c, p_title, p_metadata, p_labels);
     IF p_policy <> c.reply_policy THEN
@@ -85,6 +94,11 @@ BEGIN
     END IF;
     PERFORM turnkeep.log_change(c, 'updated', NULL);
     PERFORM turnkeep.save_version(c, p_stamp);
+    IF p_retention IS NOT NULL THEN
+        UPDATE turnkeep.conversations SET own_idle_seconds = p_retention[1], own_turn_seconds = p_retention[2]
+        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
+        PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation);
+    END IF;
     RETURN 'ok';
 END $$;
 
@@ -98,7 +112,7 @@ CREATE FUNCTION turnkeep.read_conversations(
     conversation_id text, listed_at timestamptz, matches boolean, gave_up boolean, key_id bigint,
     wrapped_key bytea, title bytea, metadata bytea, project_id text, reply_policy smallint,
     created_at timestamptz, active_at timestamptz, version bigint, head_seq bigint, path_turns bigint,
-    path_tokens bigint, replying boolean
+    path_tokens bigint, replying boolean, own_idle_seconds bigint, own_turn_seconds bigint, expires_at timestamptz
 ) LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_sort = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
@@ -117,7 +131,7 @@ BEGIN
     END LOOP;
     RETURN QUERY
     WITH own AS NOT MATERIALIZED (
-        SELECT * FROM turnkeep.conversations WHERE user_id = p_user AND tenant = p_tenant AND NOT forgetting
+        SELECT * FROM turnkeep.live_conversations WHERE user_id = p_user AND tenant = p_tenant
     ), candidates AS (
         (SELECT one.* FROM unnest(v_ids) AS id, LATERAL (SELECT * FROM own WHERE conversation_id = id LIMIT 1) one
          WHERE (listed_at, conversation_id) < (p_after_at, p_after_id) AND (p_project IS NULL OR project_id = p_project)
@@ -140,7 +154,8 @@ BEGIN
     )
     SELECT c.conversation_id, c.listed_at, c.matches, c.gave_up, u.key_id, u.wrapped_key, d.title, d.metadata,
            c.project_id, c.reply_policy, c.created_at, c.active_at, c.version, c.head_seq, c.path_turns,
-           c.path_tokens, c.open_replies > 0 OR coalesce(c.lease_until > v_now, false)
+           c.path_tokens, c.open_replies > 0 OR coalesce(c.lease_until > v_now, false),
+           c.own_idle_seconds, c.own_turn_seconds, c.active_at + c.idle_limit
     FROM turnkeep.users u, page c LEFT JOIN LATERAL (
         SELECT * FROM turnkeep.descriptions
         WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = c.conversation_id LIMIT 1) d ON true

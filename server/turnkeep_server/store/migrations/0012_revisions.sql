@@ -130,16 +130,28 @@ BEGIN
     END IF;
 END $$;
 
+-- The chunks of a streamed turn are a second copy of its text.
+CREATE FUNCTION turnkeep.drop_replies_of(c turnkeep.conversations, p_turn_id text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_reply bigint;
+BEGIN
+    FOR v_reply IN SELECT reply_id FROM turnkeep.replies
+                   WHERE user_id = c.user_id AND tenant = c.tenant AND conversation_id = c.conversation_id
+                     AND turn_id = p_turn_id LOOP
+        PERFORM turnkeep.drop_reply(c.user_id, c.tenant, c.conversation_id, v_reply);
+    END LOOP;
+END $$;
+
 -- Replaces a turn's content, or deletes it (kind 6, no tokens, no body). An edit is made from the turn as it
--- was read, so it names the epoch that it read.
+-- was read, so it names the epoch that it read. p_cause is for the ledger; only a request is activity.
 CREATE FUNCTION turnkeep.rewrite_turn(
     p_user text, p_tenant text, p_conversation text, p_stamp bigint, p_seq bigint, p_epoch bigint,
-    p_kind smallint, p_tokens integer, p_body bytea, OUT outcome text, OUT version bigint
+    p_kind smallint, p_tokens integer, p_body bytea, p_cause text, OUT outcome text, OUT version bigint
 ) LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     c turnkeep.conversations;
     t record;
-    v_reply bigint;
 BEGIN
     -- drop_derived may write the user's row, and that lock has to come before the conversation's.
     PERFORM FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant FOR NO KEY UPDATE;
@@ -159,13 +171,11 @@ BEGIN
         IF t.kind = 4 AND t.digest IS NOT NULL THEN PERFORM turnkeep.unmark_repeat(c, t.repeats_seq); END IF;
     END IF;
     PERFORM turnkeep.drop_derived(p_user, p_tenant, p_conversation, p_seq, p_stamp);
-    FOR v_reply IN SELECT reply_id FROM turnkeep.replies
-                   WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
-                     AND turn_id = t.turn_id LOOP
-        PERFORM turnkeep.drop_reply(p_user, p_tenant, p_conversation, v_reply);
-    END LOOP;
+    PERFORM turnkeep.drop_replies_of(c, t.turn_id);
+    PERFORM turnkeep.record_erasure(
+        p_user, p_tenant, CASE WHEN p_kind = 6 THEN 'turn' ELSE 'turn_edit' END, p_cause, p_conversation, NULL, t.turn_id);
     c.epoch := p_stamp;
     c.notes_stamp := p_stamp;
     PERFORM turnkeep.log_change(c, CASE WHEN p_kind = 6 THEN 'deleted' ELSE 'edited' END, p_seq);
-    version := turnkeep.save_version(c, p_stamp);
+    version := turnkeep.save_version(c, p_stamp, p_cause = 'request');
 END $$;

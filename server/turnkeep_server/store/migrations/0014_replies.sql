@@ -99,8 +99,8 @@ BEGIN
         PERFORM FROM turnkeep.users WHERE user_id = p_user AND tenant = p_tenant AND key_id = p_key_id
         FOR KEY SHARE SKIP LOCKED;
         IF FOUND THEN
-            SELECT * INTO c FROM turnkeep.conversations
-            WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND NOT forgetting
+            SELECT * INTO c FROM turnkeep.live_conversations
+            WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
             FOR NO KEY UPDATE SKIP LOCKED;
         END IF;
     END IF;
@@ -136,11 +136,10 @@ BEGIN
         SELECT k.body FROM turnkeep.chunks k
         WHERE k.user_id = p_user AND k.tenant = p_tenant AND k.conversation_id = p_conversation
           AND k.number > r.after_chunk AND k.reply_id = p_reply ORDER BY k.number)
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
     LEFT JOIN turnkeep.replies r ON r.user_id = p_user AND r.tenant = p_tenant
         AND r.conversation_id = p_conversation AND r.reply_id = p_reply AND r.ended_version IS NULL
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;
 
 CREATE FUNCTION turnkeep.drop_reply(p_user text, p_tenant text, p_conversation text, p_reply bigint)

@@ -65,9 +65,8 @@ BEGIN
                    )::turnkeep.listed_turn
             FROM page t WHERE n = 1 OR (n <= p_limit AND bytes <= 3145728) ORDER BY n),
         EXISTS (SELECT FROM page WHERE n > 1 AND (n > p_limit OR bytes > 3145728))
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;
 
 -- The conversation at a version (NULL for now). Versions rise with seq, so it bisects for the last turn.
@@ -78,8 +77,8 @@ DECLARE
     v_high bigint;
     v_middle bigint;
 BEGIN
-    SELECT c.created_at, c.version, c.last_seq INTO created_at, version, v_high FROM turnkeep.conversations c
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND NOT c.forgetting;
+    SELECT c.created_at, c.version, c.last_seq INTO created_at, version, v_high FROM turnkeep.live_conversations c
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation;
     IF NOT FOUND THEN RETURN; END IF;
     seq := CASE WHEN p_version < version THEN 0 ELSE v_high END;
     version := coalesce(p_version, version);
@@ -150,7 +149,6 @@ BEGIN
                     e.turn_id, e.reply_id, e.text_offset, e.body)::turnkeep.stored_event
             FROM page e WHERE n = 1 OR (n <= p_limit AND total <= 1048576) ORDER BY n),
         EXISTS (SELECT FROM page WHERE n > 1 AND (n > p_limit OR total > 1048576))
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;

@@ -29,7 +29,6 @@ BEGIN
                       ORDER BY token_offset, seq LIMIT p_limit) t
                   ORDER BY seq LIMIT p_limit) page
             WHERE coalesce(bytes_before, 0) < 8388608) END
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;

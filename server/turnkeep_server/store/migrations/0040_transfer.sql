@@ -1,12 +1,5 @@
 -- Exporting and importing conversations.
 
-ALTER TABLE turnkeep.conversations
-    -- The version that an import left. While it is still current, nobody else has written, so an import may
-    -- add more.
-    ADD COLUMN imported_version bigint,
-    -- An import has stored only some of the turns.
-    ADD COLUMN importing        boolean NOT NULL DEFAULT false;
-
 CREATE TYPE turnkeep.dated_decision AS (decision_id text, after_seq bigint, created_at timestamptz, body bytea);
 
 -- Everything of a conversation that can change without a new epoch, from one snapshot. p_version is that of
@@ -35,9 +28,8 @@ BEGIN
               FROM turnkeep.summaries s
               WHERE s.user_id = p_user AND s.tenant = p_tenant AND s.conversation_id = p_conversation
               ORDER BY s.through_seq)
-    FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation
-      AND NOT c.forgetting AND u.key_id IS NOT NULL;
+    FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+    WHERE c.user_id = p_user AND c.tenant = p_tenant AND c.conversation_id = p_conversation AND u.key_id IS NOT NULL;
 END $$;
 
 -- move_head, but as part of the import's one version, and so with no event of its own.
@@ -159,6 +151,7 @@ BEGIN
         path_tokens = c.path_tokens, created_at = c.created_at, active_at = c.active_at, listed_at = c.active_at,
         project_id = c.project_id, watched = c.watched
     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
+    IF c.sweep_at IS NOT NULL THEN PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation); END IF;
 END $$;
 
 -- A checkpoint may be on any branch, so this steps up to the path before it counts along it.

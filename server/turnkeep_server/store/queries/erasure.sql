@@ -1,8 +1,11 @@
 -- name: mark_conversation
-SELECT turnkeep.mark_conversation($1, $2, $3, $4);
+SELECT turnkeep.mark_conversation($1, $2, $3, $4, 'request');
+
+-- name: expire_conversation
+SELECT turnkeep.expire_conversation($1, $2, $3, $4);
 
 -- name: mark_user
-SELECT turnkeep.mark_user($1, $2, $3, $4);
+SELECT turnkeep.mark_user($1, $2, $3, $4, 'request');
 
 -- name: purge_conversation
 SELECT turnkeep.purge_conversation($1, $2, $3);

@@ -1,14 +1,14 @@
 -- name: conversation_stamps
-SELECT conversation_id, stamp FROM turnkeep.conversations
-WHERE user_id = $1 AND tenant = $2 AND conversation_id > $3 AND NOT forgetting ORDER BY conversation_id LIMIT $4;
+SELECT conversation_id, stamp FROM turnkeep.live_conversations
+WHERE user_id = $1 AND tenant = $2 AND conversation_id > $3 ORDER BY conversation_id LIMIT $4;
 
 -- name: turns
 SELECT c.epoch, u.key_id, u.wrapped_key, ARRAY(
     SELECT (SELECT (seq, parent_seq, token_offset, stamp, tokens, kind, pinned, turn_id, digest, body)::turnkeep.stored_turn
             FROM turnkeep.turns WHERE user_id = $1 AND tenant = $2 AND conversation_id = $3 AND seq = wanted)
     FROM unnest($4::bigint[]) wanted) AS turns
-FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
-WHERE c.user_id = $1 AND c.tenant = $2 AND c.conversation_id = $3 AND NOT c.forgetting AND u.key_id IS NOT NULL;
+FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
+WHERE c.user_id = $1 AND c.tenant = $2 AND c.conversation_id = $3 AND u.key_id IS NOT NULL;
 
 -- name: unembedded
 SELECT seq FROM turnkeep.turns t

@@ -1,6 +1,6 @@
 -- name: newest
 SELECT c.epoch, c.notes_stamp, u.key_id, u.wrapped_key, s.*
-FROM turnkeep.conversations c JOIN turnkeep.users u USING (user_id, tenant)
+FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
 LEFT JOIN (
     SELECT * FROM (
         SELECT through_seq, through_offset, covered_turns, from_caller, body,
@@ -8,7 +8,7 @@ LEFT JOIN (
                 WHERE user_id = $1 AND tenant = $2 AND conversation_id = $3 AND seq = through_seq AND on_path) AS turn_stamp
         FROM turnkeep.summaries WHERE user_id = $1 AND tenant = $2 AND conversation_id = $3) checkpoints
     WHERE turn_stamp IS NOT NULL ORDER BY through_seq DESC LIMIT 1) s ON true
-WHERE c.user_id = $1 AND c.tenant = $2 AND c.conversation_id = $3 AND NOT c.forgetting AND u.key_id IS NOT NULL;
+WHERE c.user_id = $1 AND c.tenant = $2 AND c.conversation_id = $3 AND u.key_id IS NOT NULL;
 
 -- name: coverage
 -- Counts back from the head, near which summaries usually end.
