@@ -204,7 +204,8 @@ class Reader:
 def _parsed(value: Json) -> Record:
     try:
         record = json_format.ParseDict(value, Record())
-    except (json_format.ParseError, ValueError, TypeError) as error:
+    # SystemError is how protobuf refuses a name that holds half of a surrogate pair.
+    except (json_format.ParseError, ValueError, TypeError, SystemError) as error:
         # The library's message quotes the value.
         fields = re.match(r"(Failed to parse \w+ field: )*", str(error))
         path = ".".join(re.findall(r"parse (\w+)", fields[0] if fields else "")) or next(iter(value))
