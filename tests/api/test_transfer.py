@@ -283,6 +283,23 @@ def test_files_as_people_save_them_give_the_same_result(load, monkeypatch):
         assert load(text.encode()) == (True, f"{added(0, 0)}s, of 3 conversations with 4 turns sent.\n")
 
 
+@pytest.mark.parametrize("time", ["2025-01-31 09:30:00Z", "2025-01-31T10:30:00+0100", 1_738_315_800])
+def test_an_export_whose_times_another_tool_rewrote_gives_the_same_result(load, dump, other_tenant, time):
+    exact = "2025-01-31T09:30:00Z"
+    assert load([chat("hi", id="chat", created_at=exact, metadata={"created_at": "soon"})])[0]
+    first = dump()
+    rewritten = first.replace(json.dumps(exact).encode(), json.dumps(time).encode())
+    assert rewritten != first and load(rewritten, tenant=other_tenant)[0]
+    assert dump(tenant=other_tenant) == first
+
+
+def test_an_empty_file_is_a_failure_and_an_empty_array_is_not(load):
+    for content in (b"", b"\xef\xbb\xbf\r\n"):
+        succeeded, output = load(content)
+        assert not succeeded and "in.jsonl:1: the file is empty" in output
+    assert load(b"[]")[0]
+
+
 def test_a_dry_run_names_the_same_lines_as_a_real_one_and_neither_quotes_them(stub, load):
     append(stub, user("live"), conversation_id="taken")
     twins = chat(*["secret"] * 1001, id="twins")

@@ -16,7 +16,7 @@ from turnkeep_server.cli.json_values import Problem, Value
 from turnkeep_server.errors import InvalidArgument
 from turnkeep_server.formats import derive
 from turnkeep_server.formats.json_text import Json
-from turnkeep_server.formats.saved_chats import HISTORY_KEYS, checked_name, read_chat
+from turnkeep_server.formats.saved_chats import HISTORY_KEYS, checked_name, checked_time, read_chat
 from turnkeep_server.memory.intake import MAX_TURNS
 from turnkeep_server.memory.turn_checks import MAX_TURN_BYTES
 from turnkeep_server.store.appends import MAX_PINS
@@ -24,6 +24,7 @@ from turnkeep_server.store.appends import MAX_PINS
 PARCEL_BYTES = 1 << 20
 _KINDS = frozenset(Record.DESCRIPTOR.fields_by_name) - {"retract"}
 _COUNT = "INSERT INTO seen VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING line, times"
+_RFC_3339 = re.compile(r"[\d-]{10}T[\d:.]+Z")
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -121,6 +122,7 @@ class Reader:
             self._skipping_turns = "conversation" in value
         elif self._skipping_turns:
             return
+        _respell_times(value, self._zone)
         record = _parsed(value)
         kind = record.WhichOneof("kind")
         if kind == "start":
@@ -199,6 +201,20 @@ class Reader:
         """The line where the name was first seen, and how often it has been."""
         first, times = self._seen.execute(_COUNT, (name.encode(), line)).fetchone()
         return first, times
+
+
+def _respell_times(value: object, zone: tzinfo | None) -> None:
+    """Tools that pass an export through rewrite its times, and protobuf reads only one spelling."""
+    if isinstance(value, list):
+        for inner in value:
+            _respell_times(inner, zone)
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            if name in ("created_at", "updated_at", "active_at"):
+                if not _RFC_3339.fullmatch(str(inner)) and (time := checked_time(inner, f"`{name}`", zone)):
+                    value[name] = time.isoformat()
+            elif name not in ("metadata", "parts"):
+                _respell_times(inner, zone)
 
 
 def _parsed(value: Json) -> Record:

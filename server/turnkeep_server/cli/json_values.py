@@ -37,7 +37,9 @@ def read_values(path: Path, advance: Callable[[int], None]) -> Iterator[Value | 
         number, text = 1, file.readline(_CHUNK)
         while text.isspace():
             number, text = number + 1, file.readline(_CHUNK)
-        if "\0" in text[:8]:
+        if not text:
+            yield Problem(1, "the file is empty; did whatever wrote it fail?")
+        elif "\0" in text[:8]:
             yield Problem(number, _NOT_UTF8)
         elif text.lstrip().startswith("[") or text.strip() == "{":
             yield from _Document(file, number, text, advance).values()

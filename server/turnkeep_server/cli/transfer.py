@@ -1,6 +1,7 @@
 """`turnkeep export` and `turnkeep import`: a user's data as JSON Lines, through the API."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import closing
@@ -105,7 +106,9 @@ def import_(
         problems += 1
         if problems <= _MAX_PROBLEMS_SHOWN or not on_terminal:
             erase_bar = "\r\033[K" if on_terminal else ""
-            print(f"{erase_bar}{file}:{problem.line}: {problem.message}", file=sys.stderr)
+            # The API's name for a provider's message means nothing to whoever saved the file.
+            message = re.sub(r"(: turn)?\.native\.json", "", problem.message)
+            print(f"{erase_bar}{file}:{problem.line}: {message}", file=sys.stderr)
 
     with (
         connected(address, tls, ca, cert, key) as client,

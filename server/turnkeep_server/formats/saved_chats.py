@@ -33,7 +33,7 @@ def read_chat(chat: Json, format: Format | None, zone: tzinfo | None) -> tuple[R
     # The request's system prompt, or its `input` as one string.
     labels[:0] = [(None, None)] * (len(natives) - len(labels))
 
-    time = started = _time(chat.get("created_at"), "`created_at`", zone)
+    time = started = checked_time(chat.get("created_at"), "`created_at`", zone)
     turns = []
     for seq, (native, (name, when)) in enumerate(zip(natives, labels, strict=True), 1):
         record = Record()
@@ -42,7 +42,7 @@ def read_chat(chat: Json, format: Format | None, zone: tzinfo | None) -> tuple[R
         turn.seq, turn.parent_seq = seq, seq - 1
         turn.native.CopyFrom(native)
         if when is not None:
-            time = _time(when, f"the `created_at` of turn {seq}", zone)
+            time = checked_time(when, f"the `created_at` of turn {seq}", zone)
             started = started or time
         if time:
             turn.created_at.FromDatetime(time)
@@ -62,7 +62,7 @@ def read_chat(chat: Json, format: Format | None, zone: tzinfo | None) -> tuple[R
     conversation.metadata.update({_text(name): _text(value) for name, value in metadata.items()})
     if started:
         conversation.created_at.FromDatetime(started)
-    if time := _time(chat.get("updated_at"), "`updated_at`", zone) or time:
+    if time := checked_time(chat.get("updated_at"), "`updated_at`", zone) or time:
         conversation.active_at.FromDatetime(time)
     return header, turns
 
@@ -113,7 +113,7 @@ def _take_labels(message: object, format: Format) -> tuple[object, object]:
     return name, message.pop("created_at", None)
 
 
-def _time(value: object, field: str, zone: tzinfo | None) -> datetime | None:
+def checked_time(value: object, field: str, zone: tzinfo | None) -> datetime | None:
     if value is None:
         return None
     try:
