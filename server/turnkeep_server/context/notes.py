@@ -8,7 +8,7 @@ from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.context.quoting import quote_text, quote_turn
 from turnkeep_server.context.recall import TextRanker
 from turnkeep_server.context.tokens import count_text
-from turnkeep_server.records import StoredSummary, StoredTurn
+from turnkeep_server.records import StoredSummary, StoredTail, StoredTurn
 
 
 class Quote:
@@ -51,6 +51,17 @@ class Notes:
         self.nbytes = sum(quote.nbytes for quote in self.pins) + sum(
             each.quote.nbytes for each in checkpoints
         )
+
+    @classmethod
+    def of_stored(cls, stored: StoredTail) -> "Notes":
+        pins = [Quote(turn, turn.seq) for turn in stored.pins]
+        pins += [Quote(decision.text, decision.after_seq) for decision in stored.decisions]
+        checkpoints = [Checkpoint(summary, Quote(summary.text)) for summary in stored.summaries]
+        return cls(pins, checkpoints, stored.off_path_facts)
+
+    @property
+    def pinned_seqs(self) -> list[int]:
+        return [quote.seq for quote in self.pins if quote.is_turn]
 
 
 class Facts:

@@ -4,7 +4,7 @@ from typing import Any
 
 from turnkeep_server.context.grouping import Grouping
 from turnkeep_server.context.groups import Group
-from turnkeep_server.context.notes import Checkpoint, Notes, Quote
+from turnkeep_server.context.notes import Notes, Quote
 from turnkeep_server.context.prompts import Prompts
 from turnkeep_server.context.quoting import spoken_text
 from turnkeep_server.records import REPEATED_SYSTEM, SYSTEM, TOMBSTONE, State, StoredTail, StoredTurn
@@ -92,15 +92,12 @@ class Tail:
                 opener = Group.of_stored(turn)
             else:
                 turns.append(turn)
-        pins = [Quote(turn, turn.seq) for turn in stored.pins]
-        pins += [Quote(decision.text, decision.after_seq) for decision in stored.decisions]
-        checkpoints = [Checkpoint(summary, Quote(summary.text)) for summary in stored.summaries]
         return cls(
             stored.state,
             span,
             Grouping(from_start=from_start, opener=opener),
             Prompts(keep_repeats=True),
-            Notes(pins, checkpoints, stored.off_path_facts),
+            Notes.of_stored(stored),
             turns,
             from_start=from_start,
         )

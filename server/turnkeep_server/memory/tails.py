@@ -6,6 +6,7 @@ costs a read and never gives a wrong answer.
 
 import asyncio
 
+from turnkeep_server.context.notes import Notes
 from turnkeep_server.context.tail import Tail
 from turnkeep_server.errors import NotFound
 from turnkeep_server.idle_cache import IdleCache
@@ -30,22 +31,35 @@ class Tails:
         # With a margin for the group that the tail starts in the middle of.
         span = max(room + room // 8 + 200, known.span if known else 0)
         try:
-            if known is not None and known.span == span:
-                old = known.state
-                state, facts_stamp, turns = await self._reads.after(
-                    key, old.head_seq, old.head_stamp, _CATCH_UP_TURNS
-                )
-                only_appended = (state.epoch, state.notes_stamp) == (old.epoch, old.notes_stamp)
-                if (
-                    only_appended
-                    and turns is not None
-                    and (turns[-1].seq if turns else old.head_seq) == state.head_seq
-                ):
-                    return self._keep(key, known.extended(state, turns)), facts_stamp
-            return await self.load(key, span, span)
+            caught_up = await self._catch_up(key, known) if known and known.span == span else None
+            return caught_up or await self.load(key, span, span)
         except NotFound:
             self._cache.drop(key)
             raise
+
+    async def _catch_up(self, key: ConversationKey, known: Tail) -> tuple[Tail, int | None] | None:
+        """Reads only what is new, if the turns that are held are still the start of the path, unchanged."""
+        old = known.state
+        state, facts_stamp, turns = await self._reads.after(
+            key, old.head_seq, old.head_stamp, _CATCH_UP_TURNS
+        )
+        if (
+            turns is None
+            or state.epoch != old.epoch
+            or (turns[-1].seq if turns else old.head_seq) != state.head_seq
+        ):
+            return None
+        if sum([len(turn.body) for turn in turns]) > INLINE_BYTES:
+            return None
+        tail = known.extended(state, turns)
+        if state.notes_stamp != old.notes_stamp:
+            stored, facts_stamp = await self._reads.tail(key, 0)
+            notes = Notes.of_stored(stored)
+            # A turn's encoding says whether it is pinned.
+            if stored.state.stamp != state.stamp or notes.pinned_seqs != tail.notes.pinned_seqs:
+                return None
+            tail.notes = notes
+        return self._keep(key, tail), facts_stamp
 
     async def load(self, key: ConversationKey, span: int, reach: int) -> tuple[Tail, int | None]:
         stored, facts_stamp = await self._reads.tail(key, reach)
