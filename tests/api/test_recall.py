@@ -71,7 +71,8 @@ def test_embeddings_find_what_words_do_not_and_a_failing_model_leaves_words(star
         server = start_server("--embedding-url", model.url, "--embedding-model", "m", database=fresh_database)
         stub = server.stub(fresh_database.new_tenant())
         append(stub, *chatter(20), user("We adopted a puppy."), *chatter(20))
-        wait_until(lambda: not call(stub, "SearchTurns", query="dog").unembedded_turns, "the embeddings")
+        wait_until(lambda: len(fresh_database.query("SELECT FROM turnkeep.embeddings")) == 81)
+        assert not call(stub, "SearchTurns", query="dog").unembedded_turns
         assert found(stub, "dog")[0] == ("chat", 41)
         stored = fresh_database.query("SELECT body FROM turnkeep.embeddings")
         assert len({row["body"] for row in stored}) == 81

@@ -119,7 +119,7 @@ async def wired(
     operations = [
         contexts,
         searching,
-        Appending(appends, tails, contexts, leasing, wakeups),
+        Appending(appends, tails, contexts, leasing, wakeups, wishes),
         conversations,
         Browsing(history),
         Revising(Revisions(database), history, leasing, wakeups, cache),

@@ -11,6 +11,7 @@ from turnkeep_server.memory.pieces import MESSAGE_BYTES
 from turnkeep_server.memory.requests import conversation_of
 from turnkeep_server.memory.tails import Tails
 from turnkeep_server.memory.wakeups import Wakeups
+from turnkeep_server.memory.wishes import Wishes
 from turnkeep_server.store.api_keys import Caller
 from turnkeep_server.store.appends import Appends
 from turnkeep_server.store.ids import checked_id
@@ -18,13 +19,20 @@ from turnkeep_server.store.ids import checked_id
 
 class Appending:
     def __init__(
-        self, appends: Appends, tails: Tails, contexts: Contexts, leasing: Leasing, wakeups: Wakeups
+        self,
+        appends: Appends,
+        tails: Tails,
+        contexts: Contexts,
+        leasing: Leasing,
+        wakeups: Wakeups,
+        wishes: Wishes,
     ) -> None:
         self._appends = appends
         self._tails = tails
         self._contexts = contexts
         self._leasing = leasing
         self._wakeups = wakeups
+        self._wishes = wishes
 
     async def append_turn(self, caller: Caller, request: AppendTurnRequest) -> bytes:
         key = conversation_of(caller, request)
@@ -37,6 +45,7 @@ class Appending:
         write = partial(self._appends.append, key, turns, expected_head, project_id, parent)
         appended = await self._leasing.in_turn(key, claim, write)
         self._wakeups.wake(key)
+        self._wishes.appended(key, appended.seqs)
         tail = self._tails.after_append(key, turns, appended)
 
         response = AppendTurnResponse(

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from cachetools import TTLCache
 
 from turnkeep_server.store.ids import ConversationKey
-from turnkeep_server.store.jobs import Order
+from turnkeep_server.store.jobs import EMBEDDINGS, Order
 
 _MOST = 10_000
 # A wish that is lost, as in a crash, is made again by a call after this long.
@@ -26,6 +26,10 @@ class Wishes:
             self._made[key, kind, order, state] = True
             self._pending[key, kind] = min(order, self._pending.get((key, kind), order))
             self.arrived.set()
+
+    def appended(self, key: ConversationKey, seqs: list[int]) -> None:
+        if EMBEDDINGS in self._kinds:
+            self.add(key, EMBEDDINGS, Order(after_seq=min(seqs) - 1), None)
 
     def take(self) -> dict[tuple[ConversationKey, str], Order]:
         taken, self._pending = self._pending, {}
