@@ -88,6 +88,8 @@ def run(settings, variables):
 def spawn(variables):
     """Starts the command as a real process, with pipes unless the test says otherwise."""
     with contextlib.ExitStack() as stack:
+        # A shell makes a background pytest ignore Ctrl-C, and its children would inherit that.
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
 
         def start(*arguments, env, **options):
             pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -95,8 +97,6 @@ def spawn(variables):
                 [*COMMAND, *arguments],
                 env=variables | env,
                 text=True,
-                # A shell makes a background pytest ignore Ctrl-C, and its children inherit that.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
                 **pipes | options,
             )
             stack.enter_context(process)
