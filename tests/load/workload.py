@@ -26,9 +26,9 @@ def owner(number: int | str) -> dict[str, str]:
     return {"user_id": f"user-{number}", "conversation_id": f"conversation-{number}"}
 
 
-def store(target: Target, number: int | str, turns: Sequence[Turn]) -> None:
+def store(target: Target, number: int | str, turns: Sequence[Turn], **ids: str) -> None:
     for start in range(0, len(turns), _APPEND_LIMIT):
-        request = AppendTurnRequest(**owner(number), turns=turns[start : start + _APPEND_LIMIT])
+        request = AppendTurnRequest(**owner(number) | ids, turns=turns[start : start + _APPEND_LIMIT])
         target.stub.AppendTurn(request, metadata=target.tenant.metadata)
 
 
