@@ -1,9 +1,11 @@
 """Splitting text into sentences, and judging which are worth keeping, in any script."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
 
 from turnkeep_server.context.quoting import MONTHS
 
@@ -52,14 +54,15 @@ def split(text: str) -> Iterator[str]:
 
 def worths(sentences: Sequence[str], tokens: Sequence[Sequence[int]]) -> list[float]:
     """How much each sentence says. Age plays no part, so an old fact yields only to a better one."""
-    rare = [{token for token in sentence if token > _COMMON} for sentence in tokens]
-    holders = Counter(token for sentence in rare for token in sentence)
-    result = []
-    for sentence, own in zip(sentences, rare, strict=True):
-        shares = [min(1, _ECHOES / holders[token]) for token in own]
-        information = sum(math.log(min(token, _RARE) / _COMMON) for token in own)
-        originality = (sum(shares) + 0.1) / (len(shares) + 0.1)
-        result.append(originality * _weigh(sentence, information))
+    every = np.fromiter(chain.from_iterable(tokens), np.int64)
+    places = np.repeat(np.arange(len(tokens)), np.fromiter(map(len, tokens), np.int64))
+    # Each rare token once for each sentence that has it.
+    places, rare = np.divmod(np.unique((places << 32 | every)[every > _COMMON]), 1 << 32)
+    _, which, holders = np.unique(rare, return_inverse=True, return_counts=True)
+    total = partial(np.bincount, places, minlength=len(tokens))
+    information = total(np.log(np.minimum(rare, _RARE) / _COMMON))
+    originality = (total(np.minimum(1, _ECHOES / holders[which])) + 0.1) / (total() + 0.1)
+    result: list[float] = (originality * list(map(_weigh, sentences, information.tolist()))).tolist()
     return result
 
 
