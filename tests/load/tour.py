@@ -102,7 +102,9 @@ def tour(shape: Shape, client, admin, user_id: str, blocks) -> Generator[Stop, A
     yield Stop("RemoveProjectMember", {}, lambda: project.remove_member(user_id))
     yield Stop("DeleteProject", {}, project.delete)
 
-    moved = Record(conversation={"conversation": {"conversation_id": "moved"}})
-    records = [moved, *(Record(turn=each) for each in shape.turns[:100])]
+    moved = {"conversation": {"conversation_id": "moved", "head_seq": 100}, "last_seq": 100}
+    records = [Record(conversation=moved), *(Record(turn=each) for each in shape.turns[:100])]
+    for seq, record in enumerate(records[1:], 1):
+        record.turn.MergeFrom(Turn(id=str(seq), seq=seq, parent_seq=seq - 1))
     yield Stop("ImportRecords of 100 turns", {"records": records}, lambda: user.import_records(records))
     yield Stop("Forget", {}, chat.forget)

@@ -159,7 +159,7 @@ def _commands(bench: Bench, target: Target, shape: Shape) -> Figures:
         ["search", user_id, shape.text()],
         ["context", *chat, f"--budget={shape.budget}"],
         ["append", *chat, shape.text()],
-        ["export", "--user", user_id],
+        ["export", "--user", user_id, bench.folder / user_id],
         ["forget", *chat, "--yes"],
     ):
         command = [sys.executable, "-m", "turnkeep_server", name, *arguments]
