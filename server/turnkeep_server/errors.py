@@ -51,6 +51,16 @@ class FailedPrecondition(TurnkeepError):
     """The stored state forbids the call until something else changes it."""
 
 
+class Rewound(FailedPrecondition):
+    """A stream has been told of writes that the database no longer holds."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the database has gone back to an earlier state, as after a restore; read the conversation again",
+            "DATABASE_REWOUND",
+        )
+
+
 class Overloaded(TurnkeepError):
     reason = "OVERLOADED"
 

@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 
 from turnkeep.v1.turn_pb2 import Role, Turn, TurnStatus
-from turnkeep_server.errors import AlreadyExists, DataLoss, InvalidArgument, NotFound
+from turnkeep_server.errors import AlreadyExists, DataLoss, InvalidArgument, NotFound, Rewound
 from turnkeep_server.failures import log_failure
 from turnkeep_server.memory.intake import take_in
 from turnkeep_server.memory.wakeups import Wakeups
@@ -27,10 +27,13 @@ class Endings:
         cause: Cause,
         final: Turn | None = None,
         lease_seconds: int | None = None,
+        acknowledged_bytes: int = 0,
     ) -> Ended:
         ended = None
         while ended is None:
             draft = await self._replies.draft(key, reply_id)
+            if len(draft.text) < acknowledged_bytes:
+                raise Rewound
             turn = await _turn_of(draft, final or Turn(), whole=cause == "finished")
             ended = await self._replies.end(draft, turn, cause, lease_seconds)
         self._wakeups.wake(key)

@@ -139,6 +139,7 @@ class Replying:
                 "interrupted" if ending.interrupted else "finished",
                 ending.turn,
                 claim.seconds if keep_lease else None,
+                stored,
             )
             yield StreamReplyResponse(
                 acknowledged_chunks=acknowledged, turn_id=turn_id, ended=True, **ended._asdict()

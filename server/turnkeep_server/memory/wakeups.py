@@ -27,7 +27,8 @@ class Bell:
     def ring(self, pulse: int | None = None) -> None:
         self.reads = {}
         for alarm, reached in self.pulses.items():
-            if pulse is None or reached < pulse:
+            # A restore can leave a watcher ahead, and it has to be told.
+            if reached != pulse:
                 alarm.set()
 
 

@@ -75,7 +75,7 @@ class Watching:
             async with self._connections:
                 return await self._history.cursor_at(key, optional_seq(request, "after_version"))
         try:
-            return Cursor(*page_position(request.resume_token, _listing(key), 0, 0, 0, 0))
+            return Cursor(*page_position(request.resume_token, _listing(key), *[0] * len(Cursor._fields)))
         except InvalidArgument:
             raise InvalidArgument(
                 "resume_token", "is not from a watch of this conversation; pass it unchanged"

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from turnkeep.v1.turn_pb2 import Turn, TurnStatus
 from turnkeep.v1.watch_pb2 import Event, ReplyChunk
-from turnkeep_server.errors import Aborted, FailedPrecondition, NotFound
+from turnkeep_server.errors import Aborted, FailedPrecondition, NotFound, Rewound
 from turnkeep_server.records import TOMBSTONE
 from turnkeep_server.store.catalog import microseconds
 from turnkeep_server.store.database import Database, Row
@@ -40,6 +40,19 @@ class Cursor(NamedTuple):
     version: int
     seq: int
     chunk: int
+    # The stamp of the last entry in each log, because the numbers are given out again after a restore.
+    # 0 if there is no such entry, or it has not been read.
+    change_stamp: int = 0
+    turn_stamp: int = 0
+    chunk_stamp: int = 0
+
+    def is_from(self, row: Row) -> bool:
+        """Whether the logs hold the entries that it has passed. Chunks may have been deleted since."""
+        return (
+            self.change_stamp in (0, row["change_stamp"])
+            and self.turn_stamp in (0, row["turn_stamp"])
+            and (self.chunk_stamp == 0 or row["chunk_stamp"] in (None, self.chunk_stamp))
+        )
 
 
 class EventPage(NamedTuple):
@@ -82,7 +95,7 @@ class History:
         return Cursor(microseconds(row["created_at"]), row["version"], row["seq"], 0)
 
     async def events(self, key: ConversationKey, after: Cursor) -> EventPage:
-        created_at, version, seq, chunk = after
+        created_at, version, seq, chunk, *_ = after
         row, data_key = await self._read(SQL["read_events"], key, version, seq, chunk, _EVENTS_PER_PAGE)
         if microseconds(row["created_at"]) != created_at:
             raise NotFound
@@ -92,21 +105,24 @@ class History:
                 "VERSION_NOT_REACHED",
                 version=row["version"],
             )
+        if not after.is_from(row):
+            raise Rewound
+        change_stamp, turn_stamp, chunk_stamp = row["change_stamp"], row["turn_stamp"], row["chunk_stamp"]
         turns = iter(
             await _opened(key, data_key, [event["turn"] for event in row["events"] if event["turn"]])
         )
         events = []
-        for made, kind, number, _, turn_id, reply_id, offset, sealed in row["events"]:
+        for made, kind, number, _, turn_id, stamp, offset, sealed in row["events"]:
             version = max(version, made)
             event = Event(version=version, off_path=kind == "aside")
             match kind:
                 case "appended" | "aside":
                     event.appended.CopyFrom(next(turns))
-                    seq = number
+                    seq, turn_stamp = number, stamp
                 case "chunk":
-                    text = data_key.open(sealed, chunk_place(key, reply_id, offset)).decode()
+                    text = data_key.open(sealed, chunk_place(key, stamp, offset)).decode()
                     event.chunk.CopyFrom(ReplyChunk(turn_id=turn_id, offset=offset, text=text))
-                    chunk = number
+                    chunk, chunk_stamp = number, stamp
                 case "edited":
                     event.edited.CopyFrom(next(turns))
                 case "deleted":
@@ -115,8 +131,12 @@ class History:
                     event.head_seq = number
                 case "updated":
                     event.updated.SetInParent()
+            if kind not in ("appended", "aside", "chunk"):
+                change_stamp = stamp
             events.append(event)
-        cursor = Cursor(created_at, version, seq, chunk if row["more"] else row["last_chunk"])
+        if not row["more"] and chunk != row["last_chunk"]:
+            chunk, chunk_stamp = row["last_chunk"], None
+        cursor = Cursor(created_at, version, seq, chunk, change_stamp, turn_stamp, chunk_stamp or 0)
         return EventPage(events, cursor, row["more"])
 
     async def _read(self, statement: str, key: ConversationKey, *arguments: object) -> tuple[Row, DataKey]:

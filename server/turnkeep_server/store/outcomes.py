@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from turnkeep_server.errors import Aborted, AlreadyExists, NotFound, Overloaded
+from turnkeep_server.errors import Aborted, AlreadyExists, NotFound, Overloaded, Rewound
 from turnkeep_server.store.database import Row
 
 
@@ -45,6 +45,8 @@ def check_outcome(row: Row, expected_head: int | None = None) -> None:
                 "the lease was released, or ran out and passed to another writer; read the new turns first",
                 "LEASE_LOST",
             )
+        case "rewound":
+            raise Rewound
         case "reply_id_taken":
             raise AlreadyExists(
                 "start.turn.id belongs to another turn or reply; give each its own id", field="start.turn.id"

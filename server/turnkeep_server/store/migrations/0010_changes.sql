@@ -7,6 +7,8 @@ CREATE TABLE turnkeep.changes (
     tenant          text COLLATE "C",
     conversation_id text COLLATE "C",
     version         bigint,
+    -- The stamp that came with the version, which tells it from one that is made again after a restore.
+    stamp           bigint NOT NULL,
     -- 'edited', 'deleted', 'head', 'updated', or 'aside' for a reply that ended off the path.
     kind            text NOT NULL,
     seq             bigint,
@@ -59,10 +61,10 @@ BEGIN
 END $$;
 
 -- Logs a change under the version that is about to be made.
-CREATE FUNCTION turnkeep.log_change(c turnkeep.conversations, p_kind text, p_seq bigint) RETURNS void
+CREATE FUNCTION turnkeep.log_change(c turnkeep.conversations, p_stamp bigint, p_kind text, p_seq bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO turnkeep.changes VALUES (c.user_id, c.tenant, c.conversation_id, c.version + 1, p_kind, p_seq);
+    INSERT INTO turnkeep.changes VALUES (c.user_id, c.tenant, c.conversation_id, c.version + 1, p_stamp, p_kind, p_seq);
 END $$;
 
 -- Stores `c` as the conversation's next version, and returns that. Unless p_active, it is not activity.

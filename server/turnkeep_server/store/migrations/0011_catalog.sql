@@ -92,7 +92,7 @@ BEGIN
         UPDATE turnkeep.conversations SET reply_policy = p_policy, lease_id = c.lease_id, lease_until = c.lease_until
         WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
     END IF;
-    PERFORM turnkeep.log_change(c, 'updated', NULL);
+    PERFORM turnkeep.log_change(c, p_stamp, 'updated', NULL);
     PERFORM turnkeep.save_version(c, p_stamp);
     IF p_retention IS NOT NULL THEN
         UPDATE turnkeep.conversations SET own_idle_seconds = p_retention[1], own_turn_seconds = p_retention[2]

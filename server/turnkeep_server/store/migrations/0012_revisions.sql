@@ -73,7 +73,7 @@ BEGIN
     c.head_seq := p_seq;
     c.head_offset := turnkeep.offset_of(c, p_seq);
     c.notes_stamp := p_stamp;
-    PERFORM turnkeep.log_change(c, 'head', p_seq);
+    PERFORM turnkeep.log_change(c, p_stamp, 'head', p_seq);
     RETURN c;
 END $$;
 
@@ -176,6 +176,6 @@ BEGIN
         p_user, p_tenant, CASE WHEN p_kind = 6 THEN 'turn' ELSE 'turn_edit' END, p_cause, p_conversation, NULL, t.turn_id);
     c.epoch := p_stamp;
     c.notes_stamp := p_stamp;
-    PERFORM turnkeep.log_change(c, CASE WHEN p_kind = 6 THEN 'deleted' ELSE 'edited' END, p_seq);
+    PERFORM turnkeep.log_change(c, p_stamp, CASE WHEN p_kind = 6 THEN 'deleted' ELSE 'edited' END, p_seq);
     version := turnkeep.save_version(c, p_stamp, p_cause = 'request');
 END $$;

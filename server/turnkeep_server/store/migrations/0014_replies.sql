@@ -104,11 +104,12 @@ BEGIN
             FOR NO KEY UPDATE SKIP LOCKED;
         END IF;
     END IF;
-    SELECT lease_id, due_at INTO r FROM turnkeep.replies
+    SELECT lease_id, due_at, text_bytes INTO r FROM turnkeep.replies
     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND reply_id = p_reply
       AND ended_version IS NULL;
     outcome := CASE WHEN c.version IS NULL AND p_alone THEN 'absent' WHEN c.version IS NULL THEN 'retry_alone'
-                    WHEN NOT FOUND THEN 'reply_ended' WHEN c.lease_id <> r.lease_id THEN 'lease_lost' ELSE 'ok' END;
+                    WHEN NOT FOUND THEN 'reply_ended' WHEN c.lease_id <> r.lease_id THEN 'lease_lost'
+                    WHEN r.text_bytes < p_offset THEN 'rewound' ELSE 'ok' END;
     IF outcome <> 'ok' THEN RETURN; END IF;
 
     IF p_seconds IS NOT NULL THEN
@@ -210,7 +211,7 @@ BEGIN
         c.head_seq := new_seq;
         c.head_offset := v_offset;
     ELSE
-        PERFORM turnkeep.log_change(c, 'aside', new_seq);
+        PERFORM turnkeep.log_change(c, p_stamp, 'aside', new_seq);
     END IF;
     INSERT INTO turnkeep.turns (user_id, tenant, conversation_id, turn_id, seq, parent_seq, version, stamp,
         token_offset, stored_at, tokens, kind, on_path, pinned, digest, body, forked_from)

@@ -92,19 +92,20 @@ BEGIN
     RETURN NEXT;
 END $$;
 
--- `number` is a turn's seq, or a chunk's number.
+-- `number` is a turn's seq, or a chunk's number. A chunk's `stamp` is the id of its reply.
 CREATE TYPE turnkeep.stored_event AS (
     version bigint, kind text, number bigint, turn turnkeep.stored_turn,
-    turn_id text, reply_id bigint, text_offset bigint, chunk bytea
+    turn_id text, stamp bigint, text_offset bigint, chunk bytea
 );
 
 -- Merges the changes after p_version, the turns after p_seq and the chunks after p_chunk, leaving out the
 -- chunks of replies that had ended by p_version. After its first event, a page stops short of 1 MiB.
+-- The three stamps are those of the entries that it starts after.
 CREATE FUNCTION turnkeep.read_events(
     p_user text, p_tenant text, p_conversation text, p_version bigint, p_seq bigint, p_chunk bigint, p_limit integer
 ) RETURNS TABLE (
     key_id bigint, wrapped_key bytea, created_at timestamptz, version bigint, last_chunk bigint,
-    events turnkeep.stored_event[], more boolean
+    change_stamp bigint, turn_stamp bigint, chunk_stamp bigint, events turnkeep.stored_event[], more boolean
 ) LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_sort = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
@@ -116,7 +117,7 @@ BEGIN
         (SELECT version, 1 AS log, seq AS number, kind, CASE kind
                 WHEN 'edited' THEN (SELECT octet_length(body) FROM own WHERE seq = x.seq)
                 WHEN 'updated' THEN 20000 END AS bytes,
-                NULL::text AS turn_id, NULL::bigint AS reply_id, NULL::bigint AS text_offset, NULL::bytea AS body
+                NULL::text AS turn_id, stamp, NULL::bigint AS text_offset, NULL::bytea AS body
          FROM turnkeep.changes x
          WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND version > p_version
            AND kind <> 'aside'
@@ -126,7 +127,7 @@ BEGIN
                     SELECT kind FROM turnkeep.changes
                     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
                       AND version = t.version AND kind = 'aside'), 'appended'),
-                octet_length(body), NULL, NULL, NULL, NULL
+                octet_length(body), NULL, stamp, NULL, NULL
          FROM own t WHERE seq > p_seq ORDER BY seq LIMIT p_limit + 1)
         UNION ALL
         (SELECT k.version, 3, k.number, 'chunk', octet_length(k.body), r.turn_id, k.reply_id, k.text_offset, k.body
@@ -141,12 +142,19 @@ BEGIN
         WINDOW w AS (ORDER BY version, log, number ROWS UNBOUNDED PRECEDING)
     )
     SELECT u.key_id, u.wrapped_key, c.created_at, c.version, c.last_chunk,
+        coalesce((SELECT x.stamp FROM turnkeep.changes x
+                  WHERE x.user_id = p_user AND x.tenant = p_tenant AND x.conversation_id = p_conversation
+                    AND x.version <= p_version AND x.kind <> 'aside' ORDER BY x.version DESC LIMIT 1), 0),
+        coalesce((SELECT stamp FROM own WHERE seq = p_seq), 0),
+        (SELECT k.reply_id FROM turnkeep.chunks k
+         WHERE k.user_id = p_user AND k.tenant = p_tenant AND k.conversation_id = p_conversation
+           AND k.number = p_chunk),
         ARRAY(
             SELECT (e.version, e.kind, e.number,
                     (SELECT (seq, parent_seq, token_offset, stamp, tokens, kind, pinned, turn_id, digest,
                              body)::turnkeep.stored_turn
                      FROM own WHERE seq = e.number AND e.kind IN ('appended', 'aside', 'edited')),
-                    e.turn_id, e.reply_id, e.text_offset, e.body)::turnkeep.stored_event
+                    e.turn_id, e.stamp, e.text_offset, e.body)::turnkeep.stored_event
             FROM page e WHERE n = 1 OR (n <= p_limit AND total <= 1048576) ORDER BY n),
         EXISTS (SELECT FROM page WHERE n > 1 AND (n > p_limit OR total > 1048576))
     FROM turnkeep.live_conversations c JOIN turnkeep.users u USING (user_id, tenant)
