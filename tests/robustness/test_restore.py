@@ -180,8 +180,9 @@ def test_the_client_raises_for_a_watch_that_was_open_before_the_backup(restored)
 def test_a_reply_that_lost_chunks_ends_as_interrupted_with_the_text_before_them(restored):
     stub, (continued, finished) = restored.stubs[0], restored.replies
     for go_on in (lambda: continued.write(" More."), finished.finish):
-        with pytest.raises(grpc.RpcError):
+        with pytest.raises(grpc.RpcError) as failure:
             go_on()
+        assert failure.value.code() in (StatusCode.FAILED_PRECONDITION, StatusCode.ABORTED, StatusCode.UNAVAILABLE)
     wait_until(lambda: len(reconnected(lambda: list_turns(stub, user_id="replying"))) == 3)
     ended = [(text(turn), turn.status) for turn in list_turns(stub, user_id="replying")[1:]]
     assert ended == [("Kept.", TURN_STATUS_INTERRUPTED)] * 2

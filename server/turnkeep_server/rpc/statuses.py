@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def code_of(error: Exception) -> grpc.StatusCode:
-    return CODES.get(type(error), grpc.StatusCode.INTERNAL)
+    return next((CODES[kind] for kind in type(error).__mro__ if kind in CODES), grpc.StatusCode.INTERNAL)
 
 
 async def refuse(context: "grpc.aio.ServicerContext[Any, Any]", method: str, error: Exception) -> None:
