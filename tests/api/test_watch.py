@@ -161,7 +161,7 @@ async def test_a_stalled_reader_is_told_and_loses_nothing(stub, database, tenant
     responses = []
     # With a fixed window, the channel does not buffer the whole conversation for its reader.
     async with (
-        running_server(settings) as address,
+        running_server(settings, None) as address,
         grpc.aio.insecure_channel(address, [("grpc.http2.bdp_probe", 0)]) as channel,
     ):
         watch = MemoryServiceStub(channel).WatchConversation(request, metadata=tenant.metadata)

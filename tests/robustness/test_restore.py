@@ -182,7 +182,11 @@ def test_a_reply_that_lost_chunks_ends_as_interrupted_with_the_text_before_them(
     for go_on in (lambda: continued.write(" More."), finished.finish):
         with pytest.raises(grpc.RpcError) as failure:
             go_on()
-        assert failure.value.code() in (StatusCode.FAILED_PRECONDITION, StatusCode.ABORTED, StatusCode.UNAVAILABLE)
+        assert failure.value.code() in (
+            StatusCode.FAILED_PRECONDITION,
+            StatusCode.ABORTED,
+            StatusCode.UNAVAILABLE,
+        )
     wait_until(lambda: len(reconnected(lambda: list_turns(stub, user_id="replying"))) == 3)
     ended = [(text(turn), turn.status) for turn in list_turns(stub, user_id="replying")[1:]]
     assert ended == [("Kept.", TURN_STATUS_INTERRUPTED)] * 2
