@@ -164,7 +164,8 @@ def user_tables(database):
     return dict(
         database.query("""
             SELECT relname::text, attname::text FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-            WHERE relnamespace = 'turnkeep'::regnamespace AND relkind = 'r' AND attname IN ('user_id', 'author_id')
+            WHERE relnamespace = 'turnkeep'::regnamespace AND relkind = 'r'
+              AND attname IN ('user_id', 'author_id')
         """)
     )
 

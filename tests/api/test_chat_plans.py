@@ -23,7 +23,8 @@ FILL = f"""
         n <= {ROWS // 2} OR n > {ROWS - 100}, false, 'body', fork
     FROM generate_series(1, {ROWS}) n,
         LATERAL (SELECT CASE WHEN n = {ROWS - 99} THEN {ROWS // 2} END AS fork) f;
-    UPDATE turnkeep.conversations SET version = {ROWS}, last_seq = {ROWS}, head_seq = {ROWS}
+    UPDATE turnkeep.conversations SET version = {ROWS}, last_seq = {ROWS}, head_seq = {ROWS},
+        own_turn_seconds = 86400, idle_limit = '1 day', turn_limit = '1 day', sweep_at = now()
     WHERE conversation_id = 'chat';
 """
 TOP = f"'{datetime(9999, 1, 1, tzinfo=UTC)}', ''"
@@ -50,6 +51,9 @@ STATEMENTS = [
     f"set_head({KEY}, 1, {ROWS - 5}, false, NULL, NULL)",
     f"set_head({KEY}, 1, {ROWS - 5}, true, NULL, NULL)",
     f"rewrite_turn({KEY}, 1, 777, NULL, 6::smallint, 0, NULL, 'request')",
+    "current_stamps('{ana}', '{t}', '{chat}')",
+    f"apply_retention({KEY})",
+    f"sweep_conversation({KEY}, 1)",
     f"start_reply({KEY}, 1, 1, 'reply', '', NULL, NULL, ('lease', 1, 5, 1))",
     f"append_turns({KEY}, 1, true, 1, NULL, NULL, NULL, NULL, {SYSTEM_TURN})",
     f"append_turns({KEY}, 1, true, 1, NULL, NULL, {ROWS - 2}, NULL, {SYSTEM_TURN})",

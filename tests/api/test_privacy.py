@@ -52,7 +52,8 @@ def test_every_table_of_users_data_has_keys_that_citus_can_shard(talkative):
     sharded = {table for table, column in user_tables(database).items() if column == "user_id"}
     assert {row[0] for row in tables} - sharded == UNSHARDED
     unique = database.query("""
-        SELECT tablename, indexdef FROM pg_indexes WHERE schemaname = 'turnkeep' AND indexdef LIKE 'CREATE UNIQUE%'
+        SELECT tablename, indexdef FROM pg_indexes
+        WHERE schemaname = 'turnkeep' AND indexdef LIKE 'CREATE UNIQUE%'
     """)
     assert {table for table, _ in unique} >= sharded
     assert [index for table, index in unique if table in sharded and "(user_id, tenant" not in index] == []

@@ -177,7 +177,8 @@ def test_servers_finish_an_interrupted_policy_and_delete_old_audit_records(serve
 def test_appends_under_a_limit_change_no_indexed_column(stub, database, tenant):
     """Otherwise PostgreSQL would write to each of the table's indexes for every append."""
     indexed = database.query("""
-        SELECT DISTINCT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
+        SELECT DISTINCT attname
+        FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
         WHERE indrelid = 'turnkeep.conversations'::regclass
     """)
     values = f"SELECT {', '.join(row[0] for row in indexed)} FROM turnkeep.conversations WHERE tenant = $1"

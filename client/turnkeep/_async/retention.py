@@ -15,7 +15,7 @@ class AsyncRetention(AsyncDescription):
         turn_age: timedelta | None = None,
         timeout: float | None = None,
     ) -> pb.Conversation:
-        """Replaces the conversation's own limits; None is no limit. The tenant's apply where they are shorter.
+        """Replaces the conversation's own limits; None is no limit. The tenant's apply where shorter.
 
         Args:
             idle: Erases the conversation once it has not changed for this long.

@@ -85,16 +85,18 @@ class ImportRecordsRequest(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., dry_run: bool = ...) -> None: ...
 
 class ImportRecordsResponse(_message.Message):
-    __slots__ = ("added_conversations", "added_turns", "added_others", "refusals")
+    __slots__ = ("added_conversations", "added_turns", "added_others", "refusals", "expired_turns")
     ADDED_CONVERSATIONS_FIELD_NUMBER: _ClassVar[int]
     ADDED_TURNS_FIELD_NUMBER: _ClassVar[int]
     ADDED_OTHERS_FIELD_NUMBER: _ClassVar[int]
     REFUSALS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRED_TURNS_FIELD_NUMBER: _ClassVar[int]
     added_conversations: int
     added_turns: int
     added_others: int
     refusals: _containers.RepeatedCompositeFieldContainer[Refusal]
-    def __init__(self, added_conversations: _Optional[int] = ..., added_turns: _Optional[int] = ..., added_others: _Optional[int] = ..., refusals: _Optional[_Iterable[_Union[Refusal, _Mapping]]] = ...) -> None: ...
+    expired_turns: int
+    def __init__(self, added_conversations: _Optional[int] = ..., added_turns: _Optional[int] = ..., added_others: _Optional[int] = ..., refusals: _Optional[_Iterable[_Union[Refusal, _Mapping]]] = ..., expired_turns: _Optional[int] = ...) -> None: ...
 
 class Refusal(_message.Message):
     __slots__ = ("index", "reason", "message")

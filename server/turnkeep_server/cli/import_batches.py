@@ -90,6 +90,7 @@ class Sender:
         response = answer.result()
         self.totals.added_conversations += response.added_conversations
         self.totals.added_turns += response.added_turns
+        self.totals.expired_turns += response.expired_turns
         self.totals.added_others += response.added_others
         if not response.refusals:
             return

@@ -127,6 +127,10 @@ def import_(
     added = _counts(totals.added_conversations, totals.added_turns, totals.added_others)
     sent = _counts(sender.conversations, sender.turns)
     print(f"{'Would add' if dry_run else 'Added'} {added}, of {sent} sent.")
+    if totals.expired_turns:
+        print(
+            f"Too old for the retention limit, and so without text: {_count(totals.expired_turns, 'turn')}."
+        )
     if problems:
         raise StartupError(f"{_count(problems, 'problem')} in {file}; mend the file and import it again")
 

@@ -1,5 +1,6 @@
 """What imported records must look like. The limits are those of the RPCs that write the same things."""
 
+import math
 from collections.abc import Sequence
 
 from google.protobuf.message import Message
@@ -22,7 +23,6 @@ from turnkeep_server.store.imports import Piece
 # Leaves room to count on from there in 64 bits.
 _MAX_COUNT = 2**53
 _INTERRUPTED = Turn(status=TurnStatus.TURN_STATUS_INTERRUPTED).SerializeToString()
-_NEVER = 2**37
 
 
 async def piece_of(owner: Owner, record: ConversationRecord, turns: Sequence[Turn]) -> Piece:
@@ -31,7 +31,7 @@ async def piece_of(owner: Owner, record: ConversationRecord, turns: Sequence[Tur
     first_seq = checked_seq(turns[0].seq, "turns[0].seq") if turns else 1
     if first_seq + len(turns) - 1 > record.last_seq:
         raise InvalidArgument("last_seq", f"is {record.last_seq:,}, but there are turns after that")
-    parents, written, unusual = [], [], {}
+    parents, written, unusual = [], _written(record, turns), {}
     for index, turn in enumerate(turns):
         parent, status = turn.parent_seq, turn.status
         if turn.seq != first_seq + index:
@@ -41,7 +41,6 @@ async def piece_of(owner: Owner, record: ConversationRecord, turns: Sequence[Tur
         if not turn.id:
             raise InvalidArgument(f"turns[{index}].id", "is empty; an import needs it to be safe to repeat")
         parents.append(parent)
-        written.append(turn.created_at.seconds or _NEVER)
         if status > TurnStatus.TURN_STATUS_COMPLETE:
             unusual[index] = status
             if status == TurnStatus.TURN_STATUS_DELETED:
@@ -60,6 +59,16 @@ async def piece_of(owner: Owner, record: ConversationRecord, turns: Sequence[Tur
             raise InvalidArgument(f"turns[{index}].status", "must be complete, interrupted or deleted")
     key = ConversationKey(*owner, record.conversation.conversation_id)
     return Piece(key, record, first_seq, parents, written, new)
+
+
+def _written(record: ConversationRecord, turns: Sequence[Turn]) -> list[float]:
+    """Turns expire in order, so neither a tombstone nor an undated turn may count as newer than the next."""
+    later = record.conversation.active_at.seconds or math.inf
+    times = []
+    for turn in reversed(turns):
+        later = turn.created_at.seconds or later
+        times.append(-math.inf if turn.status == TurnStatus.TURN_STATUS_DELETED else later)
+    return times[::-1]
 
 
 def check_fact(fact: Fact) -> None:

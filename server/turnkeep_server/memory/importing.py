@@ -52,6 +52,7 @@ class Importing:
                 if outcome.outcome == "ok":
                     response.added_conversations += outcome.completed
                     response.added_turns += outcome.added
+                    response.expired_turns += outcome.expired
                 else:
                     verdicts[index + (outcome.at or 0)] = _refusal(outcome)
         if given.facts or given.facts_enabled:
@@ -133,6 +134,11 @@ def _refusal(outcome: Outcome) -> TurnkeepError:
             return AlreadyExists(
                 f"a stored conversation has this id, and not only imports have written to it; {way_out}",
                 differs,
+            )
+        case "expired":
+            return FailedPrecondition(
+                "this has been idle for longer than retention allows; leave it out, or raise the limit",
+                "CONVERSATION_EXPIRED",
             )
         case "id_reused":
             return InvalidArgument("turn.id", "is also the id of an earlier turn")

@@ -126,6 +126,10 @@ class Catalog:
         return conversation
 
 
+def limits_of(conversation: Conversation) -> list[int | None]:
+    return [conversation.retention.idle_seconds or None, conversation.retention.turn_age_seconds or None]
+
+
 def _values(
     key: ConversationKey, data_key: DataKey, new: Conversation, fields: Collection[str]
 ) -> tuple[object, ...]:
@@ -138,8 +142,7 @@ def _values(
     )
     policy = (new.reply_policy or ReplyPolicy.REPLY_POLICY_ALLOW) if "reply_policy" in fields else None
     labels = _labels(key.owner, data_key, new.metadata) if metadata else []
-    limits = [new.retention.idle_seconds or None, new.retention.turn_age_seconds or None]
-    retention = limits if "retention" in fields else None
+    retention = limits_of(new) if "retention" in fields else None
     return data_key.key_id, new_stamp(), title, metadata, labels, policy, retention
 
 

@@ -59,6 +59,8 @@ class Exports:
         conversation.turn_count, conversation.token_count = row["path_turns"], row["path_tokens"]
         conversation.active_at.FromDatetime(row["active_at"])
         conversation.replying = False
+        # It depends on the tenant's limits, which stay behind.
+        conversation.ClearField("expires_at")
         data_key = self._keyring.for_reading(key.owner, row["key_id"], row["wrapped_key"])
 
         def text(body: bytes, kind: str, name: object) -> str:

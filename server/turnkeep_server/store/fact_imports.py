@@ -28,6 +28,8 @@ class FactImports:
         """Also opts the user in, even with no facts."""
         verdicts: Verdicts = {}
         async with self._held(owner, dry_run) as (connection, data_key):
+            if not dry_run:
+                await connection.execute(facts.SQL["expire_sources"], *owner, new_stamp())
             stored = {row[0]: row[1] for row in await connection.fetch(SQL["facts"], *owner)}
             digests = set(stored.values())
             for index, fact in new.items():

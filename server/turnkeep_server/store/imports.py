@@ -29,8 +29,8 @@ class Piece(NamedTuple):
     record: ConversationRecord
     first_seq: int
     parents: list[int]
-    # When each turn was written, in Unix seconds.
-    written: list[int]
+    # When each turn was written, in Unix seconds. Minus infinity for a tombstone.
+    written: list[float]
     turns: NewTurns
 
 
@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
     outcome: str
     at: int | None
     added: int
+    expired: int
     completed: bool
 
 
@@ -130,6 +131,7 @@ def _call(
         dry_run,
         created,
         conversation.project_id or None,
+        catalog.limits_of(conversation),
         conversation.version,
         conversation.head_seq,
         piece.record.last_seq,

@@ -13,23 +13,30 @@ CREATE TABLE turnkeep.retention_policies (
 -- The predicate keeps conversations without limits out of it.
 CREATE INDEX conversations_to_sweep ON turnkeep.conversations (sweep_at) WHERE sweep_at IS NOT NULL;
 
--- Puts in force the shorter of the conversation's own limits and its tenant's. Whatever creates a
--- conversation or moves its times back calls this, with the user and the conversation locked.
+-- The shorter of the conversation's own limits and its tenant's.
+CREATE FUNCTION turnkeep.with_limits(p_tenant text, c turnkeep.conversations) RETURNS turnkeep.conversations
+LANGUAGE plpgsql AS $$
+DECLARE
+    policy turnkeep.retention_policies;
+BEGIN
+    SELECT * INTO policy FROM turnkeep.retention_policies WHERE tenant = p_tenant;
+    c.idle_limit := make_interval(secs => least(c.own_idle_seconds, policy.idle_seconds));
+    c.turn_limit := make_interval(secs => least(c.own_turn_seconds, policy.turn_seconds));
+    RETURN c;
+END $$;
+
+-- Puts those limits in force. Whatever creates a conversation or moves its times back calls this, with the
+-- user and the conversation locked.
 CREATE FUNCTION turnkeep.apply_retention(p_user text, p_tenant text, p_conversation text)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     c turnkeep.conversations;
-    policy turnkeep.retention_policies;
     v_now timestamptz := clock_timestamp();
 BEGIN
-    SELECT * INTO policy FROM turnkeep.retention_policies WHERE tenant = p_tenant;
     SELECT * INTO c FROM turnkeep.conversations
     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
     -- A longer limit does not bring back what has expired.
-    IF (c.active_at + c.idle_limit <= v_now) IS NOT TRUE THEN
-        c.idle_limit := make_interval(secs => least(c.own_idle_seconds, policy.idle_seconds));
-        c.turn_limit := make_interval(secs => least(c.own_turn_seconds, policy.turn_seconds));
-    END IF;
+    IF (c.active_at + c.idle_limit <= v_now) IS NOT TRUE THEN c := turnkeep.with_limits(p_tenant, c); END IF;
     IF c.idle_limit IS NULL AND c.turn_limit IS NULL AND c.sweep_at IS NULL THEN RETURN; END IF;
     c.sweep_at := turnkeep.next_sweep(c);
     UPDATE turnkeep.conversations SET idle_limit = c.idle_limit, turn_limit = c.turn_limit, sweep_at = c.sweep_at
@@ -115,7 +122,9 @@ BEGIN
         PERFORM turnkeep.drop_decisions(c, NULL, v_cutoff, p_stamp, 'retention');
     END IF;
     c.sweep_at := turnkeep.next_sweep(c);
-    UPDATE turnkeep.conversations SET aged_seq = c.aged_seq, sweep_at = c.sweep_at
+    -- The sweep is not another writer, whom an import would have to stop for.
+    UPDATE turnkeep.conversations SET aged_seq = c.aged_seq, sweep_at = c.sweep_at,
+        imported_version = CASE WHEN imported_version = c.version THEN version ELSE imported_version END
     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
     RETURN false;
 END $$;

@@ -46,11 +46,11 @@ END $$;
 -- p_created that this transaction made it. Like append_turns it reports outcomes, and writes only if 'ok'.
 CREATE FUNCTION turnkeep.import_turns(
     p_user text, p_tenant text, p_conversation text, p_key_id bigint, p_stamp bigint, p_dry_run boolean,
-    p_created boolean, p_project text, p_version bigint, p_head bigint, p_last_seq bigint,
-    p_created_at timestamptz, p_active_at timestamptz, p_first bigint, p_parents bigint[], p_written bigint[],
+    p_created boolean, p_project text, p_retention bigint[], p_version bigint, p_head bigint, p_last_seq bigint,
+    p_created_at timestamptz, p_active_at timestamptz, p_first bigint, p_parents bigint[], p_written float8[],
     p_ids text[], p_kinds smallint[], p_tokens integer[], p_pinned boolean[], p_digests bytea[], p_bodies bytea[],
-    -- `at` is the place of the turn at fault, from 1.
-    OUT outcome text, OUT at integer, OUT added integer, OUT completed boolean
+    -- `at` is the place of the turn at fault, from 1. `expired` counts the added turns that were too old to keep.
+    OUT outcome text, OUT at integer, OUT added integer, OUT expired integer, OUT completed boolean
 ) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     c turnkeep.conversations := turnkeep.locked_conversation(p_user, p_tenant, p_conversation, p_key_id);
@@ -64,6 +64,7 @@ DECLARE
 BEGIN
     outcome := 'ok';
     added := v_count - v_known;
+    expired := 0;
     completed := p_first + v_count > p_last_seq AND (added > 0 OR p_created OR c.version IS NULL OR c.importing);
     IF v_known > 0 THEN
         FOR t IN SELECT seq - p_first + 1 AS i, turn_id, parent_seq, digest FROM turnkeep.turns
@@ -100,6 +101,33 @@ BEGIN
             outcome := 'too_many_pins';
             RETURN;
         END IF;
+    END IF;
+    IF c.version IS NULL THEN
+        c.own_idle_seconds := p_retention[1];
+        c.own_turn_seconds := p_retention[2];
+        c := turnkeep.with_limits(p_tenant, c);
+    END IF;
+    IF p_active_at + c.idle_limit <= v_now AND c.importing IS NOT TRUE THEN
+        IF p_created THEN
+            DELETE FROM turnkeep.conversations
+            WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
+        END IF;
+        outcome := 'expired';
+        RETURN;
+    END IF;
+    -- Text that is past its limit is never stored: the sweep would take long to catch up with an import.
+    IF c.turn_limit IS NOT NULL THEN
+        FOR i IN v_from .. v_count LOOP
+            IF p_kinds[i] <> 6 AND to_timestamp(p_written[i]) + c.turn_limit <= v_now THEN
+                expired := expired + 1;
+                p_kinds[i] := 6;
+                p_tokens[i] := 0;
+                p_pinned[i] := false;
+                p_digests[i] := NULL;
+                p_bodies[i] := NULL;
+            END IF;
+            IF p_kinds[i] = 6 AND c.aged_seq = p_first + i - 2 THEN c.aged_seq := c.aged_seq + 1; END IF;
+        END LOOP;
     END IF;
     IF p_dry_run THEN RETURN; END IF;
     IF c.version IS NULL OR p_first > c.last_seq + 1 THEN
@@ -149,9 +177,23 @@ BEGIN
         epoch = p_stamp, notes_stamp = p_stamp, last_seq = c.last_seq, head_seq = c.head_seq,
         head_offset = c.head_offset, path_turns = c.path_turns, path_system_turns = c.path_system_turns,
         path_tokens = c.path_tokens, created_at = c.created_at, active_at = c.active_at, listed_at = c.active_at,
-        project_id = c.project_id, watched = c.watched
+        project_id = c.project_id, watched = c.watched, aged_seq = c.aged_seq
     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
     IF c.sweep_at IS NOT NULL THEN PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation); END IF;
+END $$;
+
+CREATE FUNCTION turnkeep.import_decision(
+    p_user text, p_tenant text, p_conversation text, p_id text, p_after bigint, p_created_at timestamptz, p_body bytea
+) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    v_limit interval;
+BEGIN
+    SELECT turn_limit INTO v_limit FROM turnkeep.conversations
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
+    IF p_created_at + v_limit <= now() THEN RETURN; END IF;
+    INSERT INTO turnkeep.decisions (user_id, tenant, conversation_id, decision_id, after_seq, created_at, body)
+    VALUES (p_user, p_tenant, p_conversation, p_id, p_after, p_created_at, p_body) ON CONFLICT DO NOTHING;
+    IF v_limit IS NOT NULL THEN PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation); END IF;
 END $$;
 
 -- A checkpoint may be on any branch, so this steps up to the path before it counts along it.
@@ -164,6 +206,11 @@ DECLARE
     v_offset bigint;
     v_covered bigint := 0;
 BEGIN
+    -- It may quote a turn that has expired here. A turn that arrived as a tombstone has no finite time.
+    PERFORM FROM turnkeep.turns
+    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
+      AND seq <= p_seq AND kind = 6 AND isfinite(stored_at) LIMIT 1;
+    IF FOUND THEN RETURN; END IF;
     WHILE v_seq > 0 LOOP
         SELECT parent_seq, kind, on_path, token_offset INTO STRICT t FROM turnkeep.turns
         WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND seq = v_seq;

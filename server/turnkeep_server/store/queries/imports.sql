@@ -1,10 +1,9 @@
 -- name: turns
 SELECT * FROM turnkeep.import_turns(
-    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22);
+    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23);
 
 -- name: decision
-INSERT INTO turnkeep.decisions (user_id, tenant, conversation_id, decision_id, after_seq, created_at, body)
-VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING;
+SELECT turnkeep.import_decision($1, $2, $3, $4, $5, $6, $7);
 
 -- name: summary
 SELECT turnkeep.import_summary($1, $2, $3, $4, $5, $6);
