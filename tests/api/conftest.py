@@ -1,6 +1,11 @@
+import json
+
 import pytest
+import typer
 
 from tests.harness import wait_until
+from turnkeep_server.cli import main
+from turnkeep_server.errors import TurnkeepError
 
 
 class Gate:
@@ -32,3 +37,42 @@ async def gate(sql, database, shared_servers):
     yield gate
     await gate.open()
     await sql.execute("DROP FUNCTION IF EXISTS public.wait_at_gate CASCADE")
+
+
+@pytest.fixture
+def turnkeep(server, tenant, capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, and returns whether it succeeded and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, tenant=tenant, server=server):
+        monkeypatch.setenv("TURNKEEP_API_KEY", tenant.key)
+        monkeypatch.setenv("TURNKEEP_ADDRESS", server.address)
+        try:
+            main.app([*map(str, arguments)], standalone_mode=False)
+        except (TurnkeepError, typer.TyperException) as error:
+            return False, "".join(capsys.readouterr()) + str(error)
+        return True, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def load(turnkeep, tmp_path):
+    """Imports values as lines, or bytes as they are, for "ana"."""
+
+    def run(content, *flags, **where):
+        if not isinstance(content, bytes):
+            content = "".join(json.dumps(value) + "\n" for value in content).encode()
+        (tmp_path / "in.jsonl").write_bytes(content)
+        return turnkeep("import", "--user", "ana", "in.jsonl", *flags, **where)
+
+    return run
+
+
+@pytest.fixture
+def dump(turnkeep, tmp_path):
+    def run(**where):
+        assert turnkeep("export", "--user", "ana", "out.jsonl", "--force", **where)[0]
+        return (tmp_path / "out.jsonl").read_bytes()
+
+    return run

@@ -9,7 +9,7 @@ from tests.api.chat_calls import create, list_ids, path_texts
 from tests.api.marked import tables_naming
 from tests.api.memory_calls import call
 from tests.api.test_retention import DAY, lifetime, on_retention
-from tests.api.test_transfer import added, chat, dump, load, turnkeep  # noqa: F401
+from tests.api.test_transfer import added, chat
 from tests.harness import wait_until
 from turnkeep.v1.turn_pb2 import TURN_STATUS_DELETED, Turn
 from turnkeep_server.store.retention import Policy
@@ -56,7 +56,7 @@ def test_a_conversations_own_limits_and_its_expiry_survive_a_move(
     other_tenant,
     limit,
     load,
-    dump,  # noqa: F811
+    dump,
 ):
     limit(idle=90 * DAY)
     create(stub, retention={"idle_seconds": DAY, "turn_age_seconds": 2 * DAY})
@@ -106,7 +106,7 @@ def test_turns_past_the_limit_arrive_without_text_and_nothing_made_from_them_doe
     assert "OLD" not in held and "recent" in held and path_texts(stub) == ["", "", "young"]
 
 
-def test_the_command_says_what_retention_left_out(limit, load):  # noqa: F811
+def test_the_command_says_what_retention_left_out(limit, load):
     limit(idle=60 * DAY, turn_age=30 * DAY)
     lines = [chat("a", "b", created_at=ago(days)["seconds"]) for days in (1, 40, 70)]
     succeeded, output = load(lines)
