@@ -117,6 +117,8 @@ def test_the_command_says_what_retention_left_out(limit, load):
 def test_an_imported_tombstone_holds_up_neither_the_sweep_nor_a_summary(stub, limit, pass_days):
     limit(turn_age=30 * DAY)
     turns = user("old", created_at=ago(20)), Turn(status=TURN_STATUS_DELETED), user("old", created_at=ago(20))
+    turns[0].ClearField("created_at")
+    turns[1].created_at.seconds = 2**62
     bring(stub, *turns, user("young"), notes={"summaries": [{"text": "kept", "through_seq": 4}]})
     assert call(stub, "GetSummary").summary.text == "kept"
     pass_days(10)

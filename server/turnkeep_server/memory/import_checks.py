@@ -66,8 +66,10 @@ def _written(record: ConversationRecord, turns: Sequence[Turn]) -> list[float]:
     later = record.conversation.active_at.seconds or math.inf
     times = []
     for turn in reversed(turns):
-        later = turn.created_at.seconds or later
-        times.append(-math.inf if turn.status == TurnStatus.TURN_STATUS_DELETED else later)
+        if turn.status == TurnStatus.TURN_STATUS_DELETED:
+            times.append(-math.inf)
+        else:
+            times.append(later := turn.created_at.seconds or later)
     return times[::-1]
 
 
