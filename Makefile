@@ -6,7 +6,7 @@ GHZ := github.com/bojand/ghz/cmd/ghz@v0.121.0
 # Generated code refuses a runtime older than its generator, so this is the oldest grpcio that is supported.
 GRPCIO_TOOLS := grpcio-tools==1.71.0
 
-.PHONY: help run test test-pooled test-integrations test-mutations soak lint protos bench check-install postgres
+.PHONY: help run test test-pooled test-integrations test-mutations soak sample-database lint protos bench check-install postgres
 
 help:
 	@echo 'make run            start the server            ARGS="--workers 2"'
@@ -16,6 +16,7 @@ help:
 	@echo 'make test-integrations  run the agent frameworks and the example backend against a server'
 	@echo 'make test-mutations remove each safety mechanism from a copy, and see a test fail'
 	@echo 'make soak           check 100,000 operations under 60 faults'
+	@echo 'make sample-database  store a database of this release, for later ones to open'
 	@echo 'make lint           check style, types, imports, protos and generated code'
 	@echo 'make protos         generate the stubs and the sync client'
 	@echo 'make bench          measure the server (needs Go)   BENCH="--help"'
@@ -39,6 +40,9 @@ test-mutations: .venv/.test postgres
 
 soak: .venv/.test postgres
 	$(BIN)/python -m pytest tests/robustness/soak.py -s $(ARGS)
+
+sample-database: .venv/.test postgres
+	$(BIN)/python -m tests.samples
 
 lint: .venv/.lint .venv/.integrations .tools/protoc/.ready
 	$(BIN)/ruff format --check .

@@ -131,6 +131,13 @@ class Database:
         command = [postgres_program("pg_dump"), "--dbname", self.url]
         return subprocess.run(command, check=True, capture_output=True).stdout
 
+    def restore(self, script):
+        """Runs a dump in one transaction."""
+        from turnkeep_server.store.cluster import postgres_program
+
+        psql = [postgres_program("psql"), "--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=1"]
+        subprocess.run([*psql, "--file=-", self.url], input=script, check=True, stdout=subprocess.DEVNULL)
+
     def blocked_statements(self):
         """How many statements are waiting for a lock."""
         waiting = "SELECT FROM pg_stat_activity WHERE datname = $1 AND wait_event_type = 'Lock'"

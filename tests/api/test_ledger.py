@@ -15,7 +15,6 @@ from tests.api.marked import command, populate, showing, tables_naming
 from tests.api.memory_calls import call
 from tests.harness import Server, environment, wait_until
 from turnkeep_server.cli.ledger_lines import entries_in, line_of
-from turnkeep_server.store.cluster import postgres_program
 from turnkeep_server.store.database import open_database
 from turnkeep_server.store.ledger import KINDS, Ledger
 
@@ -90,8 +89,7 @@ def restored(postgres, tmp_path_factory):
             forget(stub, everything=True)
             whole = get_context(stub, "ben")
         file.write_text(printed(original))
-        psql = [postgres_program("psql"), "--no-psqlrc", "--set", "ON_ERROR_STOP=1", "--dbname", copy.url]
-        subprocess.run(psql, input=backup, check=True, capture_output=True)
+        copy.restore(backup)
         assert "turns" in tables_naming(copy, tenant)
         report = printed(copy, "replay", file)
         server = stack.enter_context(Server(copy)).start()

@@ -1,7 +1,7 @@
 """The database goes back to a backup under two servers that have cached everything since."""
 
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import grpc
@@ -15,7 +15,6 @@ from tests.api.memory_calls import call, chatter
 from tests.harness import Server, refused, wait_until
 from tests.robustness.logs import errors_in
 from turnkeep.v1.turn_pb2 import TURN_STATUS_INTERRUPTED
-from turnkeep_server.store.cluster import postgres_program
 
 USERS = ("ana", "replaced")
 WATCHED = ("watched", "edited", "streamed", "rewound", "untouched")
@@ -63,6 +62,14 @@ def reconnected(read):
     return wait_until(attempt, "the server to reconnect")
 
 
+def replace(database, backup):
+    """A server's poll can deadlock with the drop, and PostgreSQL may then pick either to fail."""
+    with suppress(subprocess.CalledProcessError):
+        database.restore(b"SET client_min_messages = error; DROP SCHEMA turnkeep CASCADE;\n" + backup)
+        return True
+    return False
+
+
 def last_words(watch):
     with pytest.raises(grpc.RpcError) as failure:
         watch.read()
@@ -102,12 +109,7 @@ def restored(request, postgres):
         newer_key = servers[1].stub(database.new_tenant(tenant.name))
         get_context(newer_key)
 
-        script = b"SET client_min_messages = error; DROP SCHEMA turnkeep CASCADE;\n" + backup
-        psql = [postgres_program("psql"), "--single-transaction", "--set=ON_ERROR_STOP=1", "--file=-"]
-        # A server's poll can deadlock with the drop, and PostgreSQL may then pick either to fail.
-        wait_until(
-            lambda: not subprocess.run([*psql, database.url], input=script, capture_output=True).returncode
-        )
+        wait_until(lambda: replace(database, backup), "the restore")
         if request.param == "connections cut":
             with database.outage():
                 pass
