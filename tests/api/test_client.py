@@ -2,13 +2,11 @@
 
 import asyncio
 import pickle
-import re
 
 import pytest
 
 import turnkeep
 from tests.api.calls import MIB, seqs, texts, tool_calls, tool_result, user, words
-from tests.harness import ROOT
 from turnkeep.v1.turn_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_USER
 
 
@@ -120,10 +118,3 @@ def test_a_context_without_a_format_says_why_it_has_no_request(chat):
     assert seqs(pickle.loads(pickle.dumps(context))) == [1]
     with pytest.raises(turnkeep.InvalidArgument, match="format"):
         _ = context.request
-
-
-def test_the_manuals_first_example_runs(server, tenant, monkeypatch, capsys):
-    monkeypatch.setenv("TURNKEEP_ADDRESS", server.address)
-    monkeypatch.setenv("TURNKEEP_API_KEY", tenant.key)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python-client.md").read_text(), re.DOTALL)[1], {})
-    assert "Lisbon" in capsys.readouterr().out

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from tests.harness import PATIENCE, ROOT, environment, wait_until
-from tests.polyglot.typed import output_of, shell_blocks
+from tests.manual import output_of, shell_blocks
 
 START, CALLS = shell_blocks("docs/integrations.md", "")
 STOP, HANG_UP, REFUSE = object(), object(), object()

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import grpc
 import pytest
 
-from tests.harness import ROOT, refused
+from tests.harness import refused
+from tests.manual import blocks, output_of, run_shell, shell_blocks
 from tests.polyglot.lossy_proxy import LossyProxy
-from tests.polyglot.typed import output_of, run_shell, shell_blocks
 from turnkeep._context import join_pieces
 from turnkeep.v1.context_pb2 import ContextOptions
 from turnkeep.v1.memory_pb2 import AppendTurnRequest, GetContextRequest, StreamContextRequest
@@ -52,7 +52,7 @@ def without_size(lines):
 
 
 def documented_output():
-    return without_size(re.search(r"```text\n(.*?)```", (ROOT / PAGE).read_text(), re.DOTALL)[1].splitlines())
+    return without_size(blocks(PAGE, "text")[0].splitlines())
 
 
 def test_it_prints_what_the_docs_show_and_forgets_its_user(example, server, tenant, stub):

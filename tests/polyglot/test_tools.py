@@ -8,9 +8,12 @@ import pytest
 
 from tests.cli.conftest import LocalServer
 from tests.harness import ROOT, environment, refused
-from tests.polyglot.typed import output_of, shell_blocks
+from tests.load.bench import Bench
+from tests.load.report import Report
+from tests.manual import blocks, output_of, shell_blocks
 from turnkeep.v1.memory_pb2 import GetContextRequest
 from turnkeep.v1.memory_service_pb2_grpc import MemoryServiceStub
+from turnkeep_server.store.cluster import private_cluster
 
 pytestmark = pytest.mark.toolchains
 
@@ -34,11 +37,11 @@ def statuses(report):
 
 
 def test_the_readmes_commands_work_as_typed_through_reflection(local):
-    blocks = shell_blocks("README.md", r"^[^#\n]*\b(grpcurl|ghz) ")
-    script = "".join(blocks)
+    samples = shell_blocks("README.md", r"^[^#\n]*\b(grpcurl|ghz) ")
+    script = "".join(samples)
     assert "grpcurl " in script and "ghz " in script
     assert not re.search(r"-proto|-import-path", script)
-    for block in blocks:
+    for block in samples:
         assert DEFAULT_ADDRESS in block
         output = output_of(block.replace(DEFAULT_ADDRESS, local.address), TURNKEEP_API_KEY=local.key)
         assert output.strip()
@@ -65,3 +68,13 @@ def test_the_ghz_configs_write_read_and_erase_through_reflection(local):
         assert statuses(output_of(f"{forget} {local.address}")) == [("OK", 200)]
         with refused(grpc.StatusCode.NOT_FOUND):
             last_users_turns()
+
+
+def test_the_sample_scenario_runs(tmp_path, capsys):
+    (sample,) = blocks("docs/load-testing.md", "python")
+    exec(sample, scenario := {})
+    report = Report(quick=True)
+    report.begin("sample", scenario["__doc__"])
+    with private_cluster(tmp_path / "cluster") as url, Bench(tmp_path, url, report) as bench:
+        scenario["run"](bench)
+    assert re.search(r"large against small: [\d.]+x \(target: at most 4x\)", capsys.readouterr().out)

@@ -1,4 +1,4 @@
-"""Runs the commands of the docs as a reader types them."""
+"""Finds the samples of the docs, and runs commands as a reader types them."""
 
 import re
 import subprocess
@@ -6,10 +6,13 @@ import subprocess
 from tests.harness import ROOT, environment
 
 
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
 def shell_blocks(page, pattern):
     """The page's ```sh blocks in which `pattern` is found."""
-    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-    return [block for block in blocks if re.search(pattern, block, re.MULTILINE)]
+    return [block for block in blocks(page, "sh") if re.search(pattern, block, re.MULTILINE)]
 
 
 def run_shell(script, **variables):
