@@ -1,14 +1,11 @@
 import datetime
 import random
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 
 from tests import locomo
-from tests.harness import environment
 from turnkeep.v1.turn_pb2 import ROLE_DEVELOPER, ROLE_SYSTEM, ROLE_USER, Turn
 from turnkeep_server.context.quoting import date_line, section
 from turnkeep_server.context.recall import Index, TextRanker
@@ -203,12 +200,6 @@ def test_nbytes_is_close_to_the_memory_held():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert index.nbytes == pytest.approx(held, rel=0.25)
-
-
-def test_numpy_is_not_loaded_until_an_index_is_needed():
-    modules = "turnkeep_server.context.recall, turnkeep_server.jobs.summarisers"
-    script = f"import sys, {modules}; assert not {{'numpy', 'httpx'}} & sys.modules.keys()"
-    subprocess.run([sys.executable, "-c", script], env=environment(), check=True)
 
 
 def test_four_in_five_locomo_questions_get_all_their_evidence(test_data):

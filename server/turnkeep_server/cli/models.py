@@ -1,13 +1,9 @@
 """Chooses the summariser and the embedder that the settings ask for."""
 
-from typing import TYPE_CHECKING
-
 from turnkeep_server.cli.settings import Settings
 from turnkeep_server.errors import StartupError
+from turnkeep_server.jobs.embedders import Embedder, EndpointEmbedder, LocalEmbedder
 from turnkeep_server.jobs.summarisers import EndpointSummariser, ExtractiveSummariser, Summariser
-
-if TYPE_CHECKING:
-    from turnkeep_server.jobs.embedders import Embedder
 
 
 def summariser_of(settings: Settings) -> Summariser | None:
@@ -23,14 +19,12 @@ def summariser_of(settings: Settings) -> Summariser | None:
     return ExtractiveSummariser()
 
 
-def embedder_of(settings: Settings) -> "Embedder | None":
+def embedder_of(settings: Settings) -> Embedder | None:
     url, model = settings.embedding_url, settings.embedding_model
     if not model:
         if url:
             raise StartupError("--embedding-url needs --embedding-model")
         return None
-    from turnkeep_server.jobs.embedders import EndpointEmbedder, LocalEmbedder
-
     if url:
         return EndpointEmbedder(url, model, settings.embedding_key, settings.model_timeout_seconds)
     return LocalEmbedder(model)

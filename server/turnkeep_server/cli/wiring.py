@@ -10,6 +10,7 @@ from turnkeep_server.cli.models import embedder_of, summariser_of
 from turnkeep_server.cli.settings import Settings
 from turnkeep_server.failures import repeat
 from turnkeep_server.idle_cache import SWEEP_SECONDS, IdleCache
+from turnkeep_server.jobs.embedding import Embedding
 from turnkeep_server.jobs.runner import Runner
 from turnkeep_server.jobs.summarising import Summarising
 from turnkeep_server.memory.appending import Appending
@@ -95,8 +96,6 @@ async def wired(
     if summariser:
         steps[SUMMARY] = Summarising(summariser, reads, summaries, queue).step
     if embedder:
-        from turnkeep_server.jobs.embedding import Embedding
-
         embedding = Embedding(embedder, search_data, queue, cache)
         steps[EMBEDDINGS], embeddings = embedding.step, Embeddings(embedder.name, embedding.of_query)
     wishes = Wishes(steps)

@@ -1,7 +1,4 @@
-"""Texts as vectors, from a local ONNX model or an OpenAI-compatible endpoint.
-
-Importing this module loads numpy, so import it only when embeddings are on.
-"""
+"""Texts as vectors, from a local ONNX model or an OpenAI-compatible endpoint."""
 
 import asyncio
 import hashlib

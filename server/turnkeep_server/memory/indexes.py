@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.context import recall
 from turnkeep_server.context.wire import encoded_turn
@@ -59,7 +61,6 @@ class Indexes:
         self._cache = cache
         self._wishes = wishes
         self._embeddings = embeddings
-        self._loaded = False
 
     async def vector(self, tenant: str, query: str) -> Any:
         return await self._embeddings.of_query(tenant, query) if self._embeddings else None
@@ -69,10 +70,6 @@ class Indexes:
         self, key: ConversationKey, stamp: int, vectors_before: int = 2**63 - 1
     ) -> AsyncIterator[Indexed]:
         """The index as of `stamp` or later, for the caller alone."""
-        if not self._loaded:
-            # It brings in numpy.
-            await asyncio.to_thread(lambda: recall.Index)
-            self._loaded = True
         indexed: Indexed | None = self._cache.get((Indexed, key))
         if indexed is None:
             indexed = Indexed()
@@ -124,8 +121,6 @@ class Indexes:
                 indexed.stamp = state.stamp
 
     async def _read_vectors(self, key: ConversationKey, indexed: Indexed, model: str) -> None:
-        import numpy as np
-
         while wanted := indexed.unembedded[:_PAGE_TURNS]:
             stored = await self._data.embeddings(key, model, wanted[0], wanted[-1])
             if found := [seq for seq in wanted if seq in stored]:
