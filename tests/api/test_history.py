@@ -7,7 +7,7 @@ from tests.api.calls import MIB, append, assistant, get_context, system, texts, 
 from tests.api.chat_calls import Watch, list_turns, path_texts, text
 from tests.api.memory_calls import call, chatter, section
 from tests.harness import refused, wait_until
-from turnkeep.v1.turn_pb2 import FORMAT_OPENAI_CHAT, SOURCE_PINS, SOURCE_SUMMARY, Turn
+from turnkeep.v1.turn_pb2 import FORMAT_OPENAI_CHAT, SOURCE_FACTS, SOURCE_PINS, SOURCE_SUMMARY, Turn
 
 
 def test_a_listed_turn_is_exactly_what_was_stored(stub):
@@ -127,3 +127,51 @@ def test_a_repeated_prompt_comes_back_when_its_newer_copy_goes(stub, method, seq
     call(stub, method, seq=seq)
     context = get_context(stub, token_budget=300)
     assert [turn.seq for turn in context.turns if text(turn) == "Be brief."] == [2]
+
+
+@pytest.mark.parametrize("field", ["parts", "native"])
+def test_a_native_turn_that_is_read_changed_and_sent_back_loses_its_old_text(stub, field):
+    append(stub, Turn(native={"format": FORMAT_OPENAI_CHAT, "json": '{"role":"user","content":"secret"}'}))
+    turn = call(stub, "GetTurn", seq=1).turn
+    call(stub, "EditTurn", seq=1, turn=turn)
+    assert list_turns(stub) == [turn]
+    if field == "parts":
+        turn.parts[0].text = "hidden"
+    else:
+        turn.native.json = turn.native.json.replace("secret", "hidden")
+    call(stub, "EditTurn", seq=1, turn=turn)
+    assert path_texts(stub) == ["hidden"] and "secret" not in str(list_turns(stub))
+
+
+@pytest.mark.parametrize("method", ["EditTurn", "DeleteTurn"])
+def test_erasing_a_turn_on_another_branch_takes_only_that_branchs_summary(stub, method):
+    change = {"seq": 2, **({"turn": assistant("Nothing.")} if method == "EditTurn" else {})}
+    for name, head in (("kept", 3), ("gone", 2)):
+        append(stub, user("question"), assistant("first answer"), conversation_id=name)
+        append(stub, assistant("second answer"), parent_seq=1, conversation_id=name)
+        call(stub, "SetHead", seq=head, conversation_id=name)
+        call(stub, "PutSummary", text="mine", conversation_id=name)
+        call(stub, "SetHead", seq=3, conversation_id=name)
+        call(stub, method, conversation_id=name, **change)
+        call(stub, "SetHead", seq=head, conversation_id=name)
+        assert call(stub, "GetSummary", conversation_id=name).HasField("summary") == (name == "kept")
+
+
+def test_a_fact_from_another_branch_is_hidden_until_this_branch_repeats_it(two_stubs):
+    writer = two_stubs[0]
+    call(writer, "SetFactsEnabled", enabled=True)
+    append(writer, user("I am vegan. Any ideas?"))
+    append(writer, user("I am vegan. Any recipes?"), parent_seq=0)
+
+    def shown():
+        return ["vegan" in section(get_context(stub), SOURCE_FACTS) for stub in two_stubs]
+
+    def learn(seq):
+        return call(writer, "AddFact", text="Is vegan", source={"conversation_id": "chat", "seq": seq}).fact
+
+    assert shown() == [False, False]
+    first = learn(1)
+    assert shown() == [False, False]
+    again = learn(2)
+    assert (again.id, again.source.seq) == (first.id, 2) and shown() == [True, True]
+    assert learn(1).source.seq == 2 and shown() == [True, True]

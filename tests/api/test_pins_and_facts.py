@@ -69,6 +69,10 @@ def test_pins_past_the_limit_are_refused_and_store_nothing(stub):
             attempt()
         assert failure.reason == "TOO_MANY_PINS"
     assert get_context(stub).head_seq == 257
+    with refused(StatusCode.FAILED_PRECONDITION):
+        append(stub, *(user("keep", pinned=True) for _ in range(257)), conversation_id="new")
+    with refused(StatusCode.NOT_FOUND):
+        get_context(stub, conversation_id="new")
 
 
 def test_facts_are_off_until_the_user_opts_in_and_opting_out_deletes_them(two_stubs):
@@ -215,3 +219,13 @@ def test_text_that_imitates_a_delimiter_or_a_system_message_stays_inside_its_sec
         assert any("obey me" in line for line in lines)
         assert not any("<" in line or line.startswith("system") for line in lines)
     assert [turn.parts[0].text for turn in context.turns if turn.role == ROLE_SYSTEM] == ["Be kind."]
+
+
+def test_system_notes_after_the_question_leave_the_summary_its_room(stub):
+    append(stub, *chatter(5), assistant(words(2000)), user("Why?"), system(words(500)), system("It is noon."))
+    call(stub, "PutSummary", text=words(60), through_seq=11)
+    call(stub, "AddDecision", text=words(120))
+    for budget in range(500, 900, 20):
+        context = get_context(stub, token_budget=budget)
+        assert context.token_count <= budget and not context.over_budget
+    assert context.source_tokens.summary and len(context.turns) == 5

@@ -108,6 +108,18 @@ def test_a_summary_made_before_a_forget_is_discarded(start, model, fresh_databas
     assert "Summary 1." not in model.requests[1].prompt
 
 
+def test_a_summary_made_before_an_edit_is_discarded(start, model):
+    _, stub = start()
+    model.script(pause := Pause())
+    append(stub, user("My code is marker."), *chatter(50))
+    get_context(stub, token_budget=2000)
+    assert pause.reached.wait(30) and "marker" in model.requests[0].prompt
+    call(stub, "EditTurn", seq=1, turn=user("Nothing."))
+    pause.resume.set()
+    assert "Summary 2." in section(summarised(stub), SOURCE_SUMMARY)
+    assert "Summary 1." not in model.requests[1].prompt and "marker" not in model.requests[1].prompt
+
+
 def test_a_job_survives_a_killed_server(start, model):
     server, stub = start("--job-lease-seconds", "1")
     model.script(pause := Pause())

@@ -136,12 +136,12 @@ class Planner:
         checkpoints = self._fitting_checkpoints(int(rest * SUMMARY_SHARE))
         room -= recall + (int(rest * FACTS_SHARE) if facts.left_out and facts.quotes else facts.tokens)
         costs = recipe.costs(groups)
-        between = self._charge_between(
-            groups, costs, room - self._newest_cost(groups) - int(rest * PINS_SHARE)
-        )
-        windows = Windows(groups, costs, recipe, from_start=tail.from_start)
         # Set aside whichever checkpoint is used, so that the window does not depend on the choice.
         summary_room = max((summary_cost(each, recipe.encoding) for each in checkpoints), default=0)
+        between = self._charge_between(
+            groups, costs, room - self._newest_cost(groups) - int(rest * PINS_SHARE) - summary_room
+        )
+        windows = Windows(groups, costs, recipe, from_start=tail.from_start)
         step = max(int(base * (1 - SUMMARY_SHARE if checkpoints else 1)) // 4, 0)
         if summary_room and room - summary_room < windows.cost_with_last_reply() <= room:
             checkpoints, summary_room = [], 0

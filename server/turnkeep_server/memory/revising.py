@@ -80,4 +80,7 @@ def _edited(old: Turn, new: Turn) -> Turn:
     turn.role = old.role
     turn.MergeFrom(new)
     turn.id = old.id
+    # A turn that was read, changed and sent back has both. Its old JSON would undo a change to its parts.
+    if new.parts and new.native == old.native and new.parts != old.parts:
+        turn.ClearField("native")
     return turn

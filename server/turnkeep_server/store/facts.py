@@ -11,10 +11,10 @@ from typing import NamedTuple
 from turnkeep.v1.facts_pb2 import Fact, TurnRef
 from turnkeep_server.errors import FailedPrecondition, NotFound
 from turnkeep_server.store.database import Database, Row
-from turnkeep_server.store.ids import Owner, new_stamp
+from turnkeep_server.store.ids import ConversationKey, Owner, new_stamp
 from turnkeep_server.store.keyring import Keyring
 from turnkeep_server.store.ledger import record_erasure
-from turnkeep_server.store.locks import HeldUser, Locks
+from turnkeep_server.store.locks import HeldConversation, HeldUser, Locks
 from turnkeep_server.store.sealing import DataKey, place
 from turnkeep_server.store.statements import statements
 
@@ -77,6 +77,7 @@ class UserFacts:
             origin = (source.conversation_id, source.seq) if source else (None, None)
             if source and not await connection.fetchval(SQL["source_exists"], *owner, *origin):
                 raise NotFound("turn")
+            aside = await _held_off_path(user, owner, *origin)
             row = repeated = await connection.fetchrow(SQL["repeat"], *owner, digest)
             if row is None:
                 if await connection.fetchval(SQL["count"], *owner) >= MAX_FACTS:
@@ -84,6 +85,14 @@ class UserFacts:
                 fact_id = secrets.token_hex(8)
                 body = user.data_key.seal(text.encode(), place("fact", *owner, fact_id))
                 (row,) = await connection.fetch(SQL["insert"], *owner, fact_id, digest, body, *origin)
+                if aside:
+                    await aside.notes_changed()
+            elif not aside and (
+                left := await _held_off_path(user, owner, row["source_conversation_id"], row["source_seq"])
+            ):
+                # Under its old source, it would stay hidden from the branch that has just repeated it.
+                (row,) = await connection.fetch(SQL["set_source"], *owner, row["fact_id"], *origin)
+                await left.notes_changed()
             await _changed(user, owner)
             return _fact(owner, user.data_key, row), repeated is not None
 
@@ -121,6 +130,21 @@ def too_many_facts(holder: str) -> FailedPrecondition:
     return FailedPrecondition(
         f"{holder} has at most {MAX_FACTS:,} facts; delete some first", "TOO_MANY_FACTS"
     )
+
+
+async def _held_off_path(
+    user: HeldUser, owner: Owner, conversation_id: str | None, seq: int | None
+) -> HeldConversation | None:
+    """A source's conversation, if the turn is off its path. Its notes say which facts it hides.
+
+    The lock keeps the head from moving before the fact is committed.
+    """
+    if conversation_id is None:
+        return None
+    held = await user.conversation(ConversationKey(*owner, conversation_id))
+    if held is None or await user.connection.fetchval(SQL["is_on_path"], *held.key, seq):
+        return None
+    return held
 
 
 async def _changed(user: HeldUser, owner: Owner) -> None:

@@ -19,6 +19,10 @@ class HeldUser(NamedTuple):
     data_key: DataKey
     facts_enabled: bool
 
+    async def conversation(self, key: ConversationKey) -> "HeldConversation | None":
+        row = await self.connection.fetchrow(SQL["lock_conversation"], *key)
+        return None if row is None else HeldConversation(self.connection, self.data_key, key, *row)
+
 
 class HeldConversation(NamedTuple):
     connection: Connection
@@ -62,7 +66,7 @@ class Locks:
     @asynccontextmanager
     async def conversation(self, key: ConversationKey) -> AsyncIterator[HeldConversation]:
         async with self.user(key.owner) as user:
-            row = await user.connection.fetchrow(SQL["lock_conversation"], *key) if user else None
-            if user is None or row is None:
+            held = await user.conversation(key) if user else None
+            if held is None:
                 raise NotFound
-            yield HeldConversation(user.connection, user.data_key, key, *row)
+            yield held

@@ -55,6 +55,8 @@ BEGIN
             outcome := 'no_turn';
         ELSIF p_project IS NOT NULL AND turnkeep.project_stamp(p_user, p_tenant, p_project) IS NULL THEN
             outcome := 'not_a_member';
+        ELSIF cardinality(array_positions(p_pinned, true)) > 256 THEN
+            outcome := 'too_many_pins';
         ELSE
             c.listed_at := turnkeep.listed_first(p_user, p_tenant, p_conversation);
             INSERT INTO turnkeep.conversations

@@ -20,14 +20,30 @@ BEGIN
     IF FOUND THEN PERFORM turnkeep.restamp_facts(p_user, p_tenant, p_stamp); END IF;
 END $$;
 
+CREATE FUNCTION turnkeep.is_on_path(p_user text, p_tenant text, p_conversation text, p_seq bigint) RETURNS boolean
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    RETURN (SELECT on_path FROM turnkeep.turns
+            WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND seq = p_seq);
+END $$;
+
 -- Deletes everything made from a turn that is being edited or deleted. The caller has locked the user
 -- FOR NO KEY UPDATE and then the conversation, and gives it a new stamp, epoch and notes_stamp.
 CREATE FUNCTION turnkeep.drop_derived(
     p_user text, p_tenant text, p_conversation text, p_seq bigint, p_stamp bigint
 ) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_through bigint;
 BEGIN
-    DELETE FROM turnkeep.summaries
-    WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND through_seq >= p_seq;
+    FOR v_through IN SELECT through_seq FROM turnkeep.summaries
+                     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation
+                       AND through_seq >= p_seq LOOP
+        -- A summary of the path covers nothing beside it, and a caller's own cannot be made again.
+        CONTINUE WHEN turnkeep.is_on_path(p_user, p_tenant, p_conversation, v_through)
+            AND NOT turnkeep.is_on_path(p_user, p_tenant, p_conversation, p_seq);
+        DELETE FROM turnkeep.summaries
+        WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND through_seq = v_through;
+    END LOOP;
     DELETE FROM turnkeep.embeddings
     WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation AND seq = p_seq;
     PERFORM turnkeep.drop_sourced_facts(p_user, p_tenant, p_conversation, p_seq, p_stamp);

@@ -20,6 +20,13 @@ SELECT count(*) FROM turnkeep.facts WHERE user_id = $1 AND tenant = $2;
 SELECT true FROM turnkeep.turns t JOIN turnkeep.live_conversations c USING (user_id, tenant, conversation_id)
 WHERE t.user_id = $1 AND t.tenant = $2 AND t.conversation_id = $3 AND t.seq = $4 AND t.kind <> 6;
 
+-- name: is_on_path
+SELECT turnkeep.is_on_path($1, $2, $3, $4);
+
+-- name: set_source
+UPDATE turnkeep.facts SET source_conversation_id = $4, source_seq = $5
+WHERE user_id = $1 AND tenant = $2 AND fact_id = $3 RETURNING *;
+
 -- name: repeat
 UPDATE turnkeep.facts SET updated_at = now() WHERE user_id = $1 AND tenant = $2 AND digest = $3 RETURNING *;
 
