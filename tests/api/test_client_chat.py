@@ -148,3 +148,17 @@ def test_facts_and_projects(client):
     assert list(project.list_members(page_size=1)) == ["ana", "ben"]
     assert [fact.text for fact in project.list_facts("ben")] == ["3 May"]
     assert project.delete_fact("ben", "deadline") and project.remove_member("ben") and project.delete()
+
+
+def test_a_streamed_answer_of_several_items_is_appended_and_then_finished(client):
+    reasoning = {"type": "reasoning", "id": "rs_1", "summary": []}
+    message = {"type": "message", "id": "msg_1", "role": "assistant", "content": "Because."}
+    chat = client.conversation("ana", "chat", format="openai_responses")
+    chat.create(reply_policy="reject")
+    with chat.exchange() as mine:
+        mine.append("Why?")
+        with mine.stream_reply() as reply:
+            reply.write("Because.")
+            mine.append(reasoning)
+            reply.finish(message)
+    assert chat.get_context().request["input"][1:] == [reasoning, message]

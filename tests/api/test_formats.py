@@ -11,7 +11,8 @@ import grpc
 import pytest
 
 from tests import histories, sdk_types
-from tests.api.calls import append, get_context
+from tests.api.calls import append, get_context, user
+from tests.api.memory_calls import call
 from tests.harness import refused
 from tests.histories import answers, asks, native, says
 from tests.sequence_rules import FORMATS, HISTORY_KEYS, faults, without_markers
@@ -272,3 +273,34 @@ def test_a_trimmed_request_extends_the_one_before_until_the_window_steps(stub, f
         previous = history
     assert "Question 0" not in json.dumps(previous)
     assert extended >= 50
+
+
+def test_a_regenerated_answer_is_sent_without_the_reasoning_of_the_one_it_replaced(stub):
+    def answer(name):
+        reasoning = {"type": "reasoning", "id": f"rs_{name}", "summary": []}
+        message = {"type": "message", "id": f"msg_{name}", "role": "assistant", "content": name}
+        return [histories.native(FORMAT_OPENAI_RESPONSES, item) for item in (reasoning, message)]
+
+    append(stub, user("Why?"), *answer("old"))
+    append(stub, *answer("new"), user("I see."), parent_seq=call(stub, "GetTurn", seq=3).turn.parent_seq)
+    context = get_context(stub, format=FORMAT_OPENAI_RESPONSES)
+    items = json.loads(context.request_json)["input"]
+    assert [item["id"] for item in items if "id" in item] == ["rs_new", "msg_new"]
+    assert [(loss.kind, loss.seq) for loss in context.losses] == [(LOSS_KIND_REASONING, 2)]
+
+
+@pytest.mark.parametrize("method", ["EditTurn", "DeleteTurn"])
+def test_thinking_is_left_out_once_an_earlier_turn_has_changed(two_stubs, method):
+    def thinks():
+        contexts = (get_context(stub, format=FORMAT_ANTHROPIC) for stub in two_stubs)
+        return ["thinking" in context.request_json for context in contexts]
+
+    writer = two_stubs[0]
+    append(writer, user("Hello."), user("Find it."))
+    assert thinks() == [False, False]
+    append(writer, *histories.asks(FORMAT_ANTHROPIC, [("a", "find")], "Hm."))
+    assert thinks() == [True, True]
+    call(writer, method, seq=1, **({"turn": user("Goodbye.")} if method == "EditTurn" else {}))
+    assert thinks() == [False, False]
+    append(writer, histories.answers(FORMAT_ANTHROPIC, "a", "find", "Here."))
+    assert thinks() == [False, False]

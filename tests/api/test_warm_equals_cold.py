@@ -1,12 +1,17 @@
 """A tail that grew in the cache, and one read from the middle of the table, must give the same context."""
 
+import json
 import random
 
+import grpc
 import pytest
 
 from tests.api.calls import append, assistant, get_context, system, tool_calls, tool_result, user, words
+from tests.api.memory_calls import call
 from tests.api.recount import context_tokens, turn_tokens
 from tests.harness import Server
+from tests.histories import random_history
+from tests.sequence_rules import FORMATS, faults
 from turnkeep.v1.context_pb2 import TRIM_FILL, TRIM_STABLE
 from turnkeep.v1.turn_pb2 import ROLE_ASSISTANT, Turn
 
@@ -64,3 +69,44 @@ def test_any_history_gives_every_server_the_same_sendable_context(two_stubs, col
         assert context_tokens(cold) == cold.token_count
         assert cold.over_budget == (cold.token_count > budget)
         assert all(turn.token_count == turn_tokens(turn) for turn in cold.turns)
+
+
+def any_change(rng, last_seq):
+    """The name and fields of a call that changes notes, stored turns or the head."""
+    seq, text = (
+        rng.randint(max(last_seq - 30, 1), last_seq),
+        f"Note {rng.random()}{words(rng.choice((3, 60)))}",
+    )
+    return rng.choice(
+        [
+            ("PinTurn", {"seq": seq}),
+            ("UnpinTurn", {"seq": seq}),
+            ("AddDecision", {"text": text}),
+            ("PutSummary", {"text": text, "through_seq": seq}),
+            ("AddFact", {"text": text, "source": {"conversation_id": "chat", "seq": seq}}),
+            ("EditTurn", {"seq": seq, "turn": {"parts": [{"text": text}]}}),
+            ("DeleteTurn", {"seq": seq}),
+            ("SetHead", {"seq": seq, "to_leaf": rng.random() < 0.5}),
+        ]
+    )
+
+
+def test_notes_edits_and_branches_give_every_server_the_same_sendable_request(two_stubs, cold_server, tenant):
+    rng = random.Random(0)
+    readers = (*two_stubs, cold_server.stub(tenant))
+    call(readers[0], "SetFactsEnabled", enabled=True)
+    for _ in range(8):
+        last_seq = append(rng.choice(two_stubs), *random_history(rng)).head_seq
+        for _ in range(4):
+            method, fields = any_change(rng, last_seq)
+            try:
+                call(rng.choice(two_stubs), method, **fields)
+            except grpc.RpcError as refusal:
+                # A deleted turn, one beside the path, or text in place of a tool's result.
+                assert refusal.code().name in ("NOT_FOUND", "FAILED_PRECONDITION", "INVALID_ARGUMENT")
+            budget, format = rng.choice((700, 2500)), rng.choice(FORMATS)
+            options = {"token_budget": budget, "format": format, "recall_tokens": rng.choice((0, 200))}
+            first, second, cold = (get_context(each, **options) for each in readers)
+            assert first == second == cold
+            assert cold.over_budget == (cold.token_count > budget)
+            assert faults(format, json.loads(cold.request_json), signed_calls=True) == []

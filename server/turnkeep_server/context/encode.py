@@ -57,7 +57,8 @@ def encode(tail: Tail, recipe: Recipe, layout: Layout, recalled: Recalled | None
     )
     losses = layout.losses + _account(context, recipe, layout, recalled)
     if recipe.format:
-        changed = bool(front or late or omitted or (layout.losses and not layout.whole))
+        revised = tail.intact_seq is None
+        changed = bool(front or late or omitted or revised or (layout.losses and not layout.whole))
         request, lost = formats.render(recipe.format, groups, stable=len(stable), trimmed=changed)
         losses += lost
         pieces = [header(Context.REQUEST_JSON_FIELD_NUMBER, len(request)), request]

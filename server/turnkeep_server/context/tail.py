@@ -30,6 +30,7 @@ class Tail:
         "answers",
         "from_start",
         "groups",
+        "intact_seq",
         "losses",
         "notes",
         "prompts",
@@ -61,11 +62,17 @@ class Tail:
         self.shared: dict[object, Any] = before.shared if before else {}
 
         systems = []
+        intact: int | None = before.intact_seq if before else 0
         for turn in turns:
+            if turn.kind == TOMBSTONE:
+                continue
+            intact = turn.seq if turn.digest and turn.parent_seq == intact else None
             if turn.kind in (SYSTEM, REPEATED_SYSTEM):
                 systems.append(turn)
-            elif turn.kind != TOMBSTONE:
+            else:
                 grouping.add(turn)
+        # The last turn, if those up to it are the whole path as it was written, with no edit or delete.
+        self.intact_seq: int | None = intact
         keep_repeats = state.path_tokens <= span
         if systems or (prompts.every is not None and not keep_repeats):
             prompts = prompts.extended(systems, keep_repeats=keep_repeats)

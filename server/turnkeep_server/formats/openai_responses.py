@@ -189,7 +189,11 @@ def _without_stranded_reasoning(items: list[Message]) -> list[Message]:
     for item in reversed(items):
         if _is(item, "reasoning"):
             follower = kept[-1] if kept and kept[-1].draft.turn.role == ROLE_ASSISTANT else None
-            if not follower or (item.body.get("id") and not follower.body.get("id")):
+            # After a regenerated or deleted answer, the next item is not the one that followed it.
+            its_own = (
+                follower and follower.body.get("id") and follower.draft.turn.seq == item.draft.turn.seq + 1
+            )
+            if not follower or (item.body.get("id") and not its_own):
                 item.draft.lose(LOSS_KIND_REASONING)
                 continue
         kept.append(item)
