@@ -36,6 +36,27 @@ HIDDEN = {
     PEM[:40]: "[secret]",
     "My password is hunter2 ok": "My password is [secret] ok",
     "DB_PASSWORD='two words' next": "DB_PASSWORD=[secret] next",
+    "My password for my bank is hunter ok": "My password for my bank is [secret] ok",
+    "My password is now hunter ok": "My password is now [secret] ok",
+    "I changed my password to hunter2 today": "I changed my password to [secret] today",
+    "| password | p4ssw0rd |": "| password | [secret] |",
+    "mysql --password hunter -h db": "mysql --password [secret] -h db",
+    "<password>hunter</password>": "<password>[secret]",
+    "PIN number is 4321": "PIN number is [secret]",
+    "The verification code is 482913": "The verification code is [secret]",
+    "SECRET_KEY_BASE=abcdef": "SECRET_KEY_BASE=[secret]",
+    "Cookie: a=1; sid=abc\nHost: x": "Cookie: [secret]\nHost: x",
+    '{"password": {"old": "a", "new": ["b"]}, "n": {"c": 1}}': (
+        '{"password": {"old": "[secret]", "new": ["[secret]"]}, "n": {"c": 1}}'
+    ),
+    '[{"token": "a"}, "plain"]': '[{"token": "[secret]"}, "plain"]',
+    '[{"name": "X-Api-Key", "value": "a"}, {"name": "Host", "value": "b"}]': (
+        '[{"name": "X-Api-Key", "value": "[secret]"}, {"name": "Host", "value": "b"}]'
+    ),
+    **{
+        f'{{"{name}": "a"}}': f'{{"{name}": "[secret]"}}'
+        for name in ("password_confirmation", "password2", "api_keys", "pinCode", "userPin", "cardCvv")
+    },
     "password=ab%20cd": "password=[secret]",
     "密码：hunter2": "密码：[secret]",
     "Authorization: Basic YW5hOmI=": "Authorization: [secret]",
@@ -51,6 +72,7 @@ HIDDEN = {
 SHOWN = [
     "Order #W2378156 ships on 2024-05-20 14:30, or by 21/05/2024, for $12345.67.",
     "123e4567-e89b-12d3-a456-426614174000 and 0123456789abcdef0123456789abcdef",
+    "A password needs 12 characters. I forgot my password. See W2378156 for the rest.",
     "Reset your password, then spin: it takes 300 tokens. @ana says 3 < 4.",
     '{"role": "user",\n "content": "caf\\u00e9", "n": 1.50}',
 ]

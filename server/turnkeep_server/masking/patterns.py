@@ -48,14 +48,24 @@ _SECRET_NAME = (
     r"|(?:api|access|secret|private|auth|account|license|master|signing|encryption)[_ -]?key"
     r"|security[_ -]?code|(?:\b|_)(?:cvv2?|cvc|pin|otp|pass)"
     r"|passwort|contraseña|senha|пароль|密码|パスワード)"
+    r"(?:[_ -]?(?:confirm(?:ation)?|again|repeat|hash|value|code|number|base)|_?\d)?"
 )
-_NAMES_A_SECRET = re2.compile(rf"(?i){_SECRET_NAME}$")
+_NAMES_A_SECRET = re2.compile(rf"(?i){_SECRET_NAME}s?$")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# A password that no sign introduces is known by a digit in it, as in "I changed my password to hunter2".
+_NEAR_PASSWORD = re2.compile(r"(?i)pass(?:word|wd|phrase|code)[^\n\d.?!]{0,40}?[ \t>|]([^\s<>\d]*\d[^\s<]*)")
+_SHORTEST_PASSWORD = 4
 # In each, the one group is the secret.
 _INTRODUCED = [
     re2.compile(
-        rf"""(?i){_SECRET_NAME}["'*`]*[ \t]*(?:[:=]+>?\**|(?: is| was)[: ]|是)\s*"""
+        rf"""(?i)(?:--{_SECRET_NAME} +|<{_SECRET_NAME}>|{_SECRET_NAME}["'*`]*"""
+        r"""(?: (?:for|to|on|of|at)(?: [\w.@'-]+){1,3}?)?[ \t]*"""
+        r"""(?:[:=]+>?\**|(?: is| was)(?: now)?[: ]|是))\s*"""
         r"""("[^"\n]*"?|'[^'\n]*'?|(?:bearer |basic )?\S+)"""
     ),
+    _NEAR_PASSWORD,
+    re2.compile(r"(?i)\bcookie: *([\w.-]+=[^\n\"']*)"),
+    re2.compile(r"(?i)\b(?:verification|login|2fa|one-time) code(?: is|:)? +(\d{4,})"),
     re2.compile(r"(?i)\b(?:cvv2?|cvc|pin|otp|passcode) +(\d{3,})"),
     re2.compile(r"(?i)[?&](?:key|sig|code|auth)=([^\s&\"']+)"),
     re2.compile(r"://[^\s/:@]*:([^\s/]+)@"),
@@ -73,7 +83,9 @@ _SUSPECT.Compile()
 
 def names_a_secret(name: str) -> bool:
     """Whether the value of a JSON key or a label of this name is hidden, whatever it looks like."""
-    return bool(_NAMES_A_SECRET.search(name))
+    words = _HUMP.sub("_", name).lower()
+    # As in "max_tokens", which is a count.
+    return not words.endswith("tokens") and any(map(_NAMES_A_SECRET.search, {name, words}))
 
 
 def spans_in(text: str) -> Iterator[Span]:
@@ -86,6 +98,8 @@ def spans_in(text: str) -> Iterator[Span]:
                 mask = _number_mask(text[start:end], text[start - 1 : start])
             elif pattern is _RANDOM:
                 mask = SECRET if all(kind.search(text, start, end) for kind in _CHARACTER_KINDS) else None
+            elif pattern is _NEAR_PASSWORD:
+                mask = SECRET if end - start >= _SHORTEST_PASSWORD else None
             else:
                 mask = EMAIL if pattern is _EMAIL else CARD if pattern is _WRAPPED_CARD else SECRET
             if mask:
