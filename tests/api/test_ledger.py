@@ -48,6 +48,10 @@ def erase_one_of_each_kind(stub):
         call(stub, "SetFactsEnabled", enabled=True, user_id=user_id)
     facts = [call(stub, "AddFact", text=text, **cam).fact.id for text in ("GONE 1", "GONE 2", "kept")]
     call(stub, "AddFact", text="GONE", user_id="dev")
+    # An edit makes the first a twin of another fact. The second came from a machine whose clock is ahead.
+    call(stub, "AddFact", text="GONE twin", **cam)
+    ahead = {"id": "ahead", "text": "GONE ahead", "updated_at": {"seconds": 2**33}}
+    call(stub, "ImportRecords", records=[{"fact": ahead}], **cam)
     for user_id, project_id, key in (("cam", "plan", "a"), ("cam", "old", "b"), ("eli", "plan", "c")):
         call(stub, "AddProjectMember", user_id=user_id, project_id=project_id)
         call(stub, "PromoteFact", user_id=user_id, project_id=project_id, key=key, text="GONE")
@@ -59,7 +63,9 @@ def erase_one_of_each_kind(stub):
         forget(stub, "cam", conversation_id="secret")
         call(stub, "DeleteDecision", decision_id="d", **cam)
         call(stub, "DeleteFact", fact_id=facts[0], **cam)
-        call(stub, "UpdateFact", fact_id=facts[1], text="new", **cam)
+        call(stub, "UpdateFact", fact_id=facts[1], text="GONE twin", **cam)
+        for fact_id in (facts[1], "ahead"):
+            call(stub, "DeleteFact", fact_id=fact_id, **cam)
         call(stub, "SetFactsEnabled", enabled=False, user_id="dev")
         call(stub, "DeleteProjectFact", project_id="plan", key="a", **cam)
         call(stub, "DeleteProject", project_id="old")
@@ -118,7 +124,7 @@ def test_a_replay_erases_each_kind_of_text_and_no_more(restored):
     shared = call(stub, "ListProjectFacts", user_id="cam", project_id="plan").facts
     assert sorted(fact.author_id for fact in shared) == ["", "ben"]
     assert not restored.database.query("SELECT FROM turnkeep.projects WHERE project_id = 'old'")
-    assert restored.report == "entries: 14; applied now: 12; applied before: 2\n"
+    assert restored.report == "entries: 17; applied now: 15; applied before: 2\n"
     assert printed(restored.database) == lines
 
 
@@ -141,7 +147,7 @@ def test_a_replay_spares_what_was_written_under_the_same_ids_since(restored):
     # As if all this had been written between the restore and the first replay.
     cursors = [json.loads(line)["cursor"] for line in restored.file.read_text().splitlines()]
     database.query("DELETE FROM turnkeep.erasures WHERE position > $1", cursors[1])
-    assert "applied now: 12" in printed(database, "replay", restored.file)
+    assert "applied now: 15" in printed(database, "replay", restored.file)
     intact()
     assert printed(database, "prune", "--through", cursors[5]) == "entries deleted: 6\n"
     assert "applied now: 0" in printed(database, "replay", restored.file)

@@ -105,7 +105,8 @@ class UserFacts:
             row = await user.connection.fetchrow(SQL["update"], *owner, fact_id, digest, body)
             if row is None:
                 raise NotFound("fact")
-            await user.connection.execute(SQL["delete_twins"], *owner, fact_id, digest)
+            for (twin,) in await user.connection.fetch(SQL["delete_twins"], *owner, fact_id, digest):
+                await record_erasure(user.connection, owner, "fact", item_id=twin)
             await record_erasure(user.connection, owner, "fact_edit", item_id=fact_id)
             await _changed(user, owner)
             return _fact(owner, user.data_key, row)

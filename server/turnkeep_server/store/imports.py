@@ -88,8 +88,9 @@ class Imports:
 
 
 def time_of(time: Timestamp) -> datetime:
-    """An unset time is now."""
-    return time.ToDatetime(UTC) if time.ByteSize() else datetime.now(UTC)
+    """An unset time is now. So is a later one, which retention and a replayed erasure would spare."""
+    now = datetime.now(UTC)
+    return min(time.ToDatetime(UTC), now) if time.ByteSize() else now
 
 
 def _sealed(data_key: DataKey, pieces: Sequence[Piece]) -> list[tuple[Sequence[bytes | None], ...]]:

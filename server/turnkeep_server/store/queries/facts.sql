@@ -39,7 +39,7 @@ UPDATE turnkeep.facts SET digest = $4, body = $5, updated_at = now()
 WHERE user_id = $1 AND tenant = $2 AND fact_id = $3 RETURNING *;
 
 -- name: delete_twins
-DELETE FROM turnkeep.facts WHERE user_id = $1 AND tenant = $2 AND fact_id <> $3 AND digest = $4;
+DELETE FROM turnkeep.facts WHERE user_id = $1 AND tenant = $2 AND fact_id <> $3 AND digest = $4 RETURNING fact_id;
 
 -- name: delete
 DELETE FROM turnkeep.facts WHERE user_id = $1 AND tenant = $2 AND fact_id = $3 RETURNING true;
