@@ -113,3 +113,9 @@ async def test_a_missing_or_foreign_api_key_is_replaced(database, server, tmp_pa
     await key_files.ensure_api_key(tmp_path, database.url)
     with turnkeep.Client(server.address, api_key=(tmp_path / "api.key").read_text()) as client:
         assert list(client.conversation("ana", tmp_path.name).append("hello").seqs) == [1]
+
+
+@pytest.mark.parametrize("command", [("erasures", "replay", os.devnull), ("rotate-master-key",)])
+def test_a_command_for_existing_data_makes_no_new_cluster(refusal, tmp_path, command):
+    assert "holds no data" in refusal(*command, "--data-dir", tmp_path / "misspelt")
+    assert not (tmp_path / "misspelt").exists()

@@ -29,7 +29,11 @@ def create(
 
     if role not in ROLES:
         raise typer.BadParameter(f"choose one of {', '.join(ROLES)}", param_hint="--role")
-    print(on_database(data_dir, database_url, lambda database: ApiKeys(database).create(tenant, role)))
+    print(
+        on_database(
+            data_dir, database_url, lambda database: ApiKeys(database).create(tenant, role), create=True
+        )
+    )
 
 
 @app.command("list")

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from turnkeep_server.cli import key_files
-from turnkeep_server.cli.storage import DatabaseUrl, DataDir, data_folder, on_database
+from turnkeep_server.cli.storage import DatabaseUrl, DataDir, existing_folder, on_database
 
 
 def rotate_master_key(data_dir: DataDir = None, database_url: DatabaseUrl = None) -> None:
@@ -16,7 +16,7 @@ def rotate_master_key(data_dir: DataDir = None, database_url: DatabaseUrl = None
     from turnkeep_server.store.master_keys import MasterKeys
     from turnkeep_server.store.rotation import Rotation
 
-    folder = data_folder(data_dir, database_url)
+    folder = existing_folder(data_dir, database_url)
     secrets = key_files.master_key(folder)
     path = key_files.master_key_file(folder)
 

@@ -48,6 +48,15 @@ def data_folder(data_dir: Path | None, database_url: str | None) -> Path | None:
     return None
 
 
+def existing_folder(data_dir: Path | None, database_url: str | None) -> Path | None:
+    """As `data_folder`, for a command that would seem to have worked if it ran on a new, empty cluster."""
+    from turnkeep_server.store.cluster import has_cluster
+
+    if (folder := data_folder(data_dir, database_url)) and not has_cluster(folder):
+        raise StartupError(f"{folder} holds no data; name your server's --data-dir or --database-url")
+    return folder
+
+
 @contextmanager
 def reachable_database(data_dir: Path | None, database_url: str | None) -> Iterator[str]:
     """Yields the database's URL, running the private cluster meanwhile if that is the one."""
@@ -62,9 +71,13 @@ def reachable_database(data_dir: Path | None, database_url: str | None) -> Itera
 
 
 def on_database(
-    data_dir: Path | None, database_url: str | None, work: "Callable[[Database], Awaitable[T]]"
+    data_dir: Path | None,
+    database_url: str | None,
+    work: "Callable[[Database], Awaitable[T]]",
+    *,
+    create: bool = False,
 ) -> T:
-    """Runs one command's work."""
+    """Runs one command's work. Only with `create` does it make a data folder."""
     import asyncio
 
     from turnkeep_server.store.database import open_database
@@ -73,5 +86,7 @@ def on_database(
         async with open_database(url) as database:
             return await work(database)
 
+    if not create:
+        existing_folder(data_dir, database_url)
     with reachable_database(data_dir, database_url) as url:
         return asyncio.run(run(url))
