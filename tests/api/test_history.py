@@ -175,3 +175,9 @@ def test_a_fact_from_another_branch_is_hidden_until_this_branch_repeats_it(two_s
     again = learn(2)
     assert (again.id, again.source.seq) == (first.id, 2) and shown() == [True, True]
     assert learn(1).source.seq == 2 and shown() == [True, True]
+
+
+def test_the_derived_parts_of_a_native_turn_do_not_count_towards_its_size(stub):
+    native = {"format": FORMAT_OPENAI_CHAT, "json": '{"role":"user","content":"hi"}'}
+    append(stub, Turn(native=native, parts=[{"media": {"data": bytes(16 * MIB)}}]))
+    assert path_texts(stub) == ["hi"]

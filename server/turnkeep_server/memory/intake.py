@@ -30,6 +30,10 @@ async def take_in(
     nbytes = 0
     for index, turn in enumerate(turns):
         size = turn.ByteSize()
+        if size > checks.MAX_TURN_BYTES and turn.HasField("native"):
+            # A turn that was read back also holds its derived parts, which are made again.
+            turn.ClearField("parts")
+            size = turn.ByteSize()
         if size > checks.MAX_TURN_BYTES:
             checks.check_size(size, field or f"turns[{index}]")
         nbytes += size + 64
