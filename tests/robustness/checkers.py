@@ -120,7 +120,9 @@ def private(history):
         for call in conversation.calls:
             if not call.marks <= own:
                 yield f"{call} shows the marks {sorted(call.marks - own)}, which are not its own"
-            elif call.ok and call.kind != "forget" and not conversation.appends:
+            elif (
+                call.code not in ("NOT_FOUND", *UNSURE) and call.kind != "forget" and not conversation.appends
+            ):
                 yield f"{call} found a conversation that its caller never had"
 
 

@@ -30,9 +30,9 @@ class Mutation(NamedTuple):
 MUTATIONS = {
     "the row lock": Mutation(
         "migrations/*.sql",
-        r"(x\.conversation_id = p_conversation|AND NOT forgetting)\s+FOR NO KEY UPDATE( SKIP LOCKED)?;",
+        r"(conversation_id = p_conversation)\s+FOR NO KEY UPDATE( SKIP LOCKED)?;",
         r"\1;",
-        (f"{GUARANTEES}ordered_turn_11_waits_for_a_slow_writer_of_turn_10", f"{HISTORY}[answered]"),
+        (f"{GUARANTEES}ordered_racing_writers_leave_no_gap_and_no_reader_sees_one", f"{HISTORY}[answered]"),
     ),
     "the stamp change": Mutation(
         "migrations/*.sql",

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -13,6 +14,7 @@ from turnkeep_server.cli.settings import Settings
 from turnkeep_server.cli.wiring import wired
 from turnkeep_server.context.tokens import DEFAULT_ENCODING, encoding
 from turnkeep_server.failures import repeat
+from turnkeep_server.pacing import SWITCH_SECONDS
 from turnkeep_server.rpc.authentication import Authenticator
 from turnkeep_server.rpc.health import CHECK_SECONDS, Health
 from turnkeep_server.rpc.server import start_server
@@ -49,6 +51,7 @@ async def running_server(settings: Settings, publish: Publish | None) -> AsyncIt
             # Loading may have taken long enough for a rotation to begin unopposed.
             await keyring.check_master_key()
             _calm_the_collector()
+            sys.setswitchinterval(SWITCH_SECONDS)
             server, address = await start_server(
                 service,
                 health,

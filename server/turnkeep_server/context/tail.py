@@ -147,6 +147,11 @@ class Tail:
         answers = sum(map(len, self.answers.values())) if self.answers else 0
         return turns * (1 + len(self.shared.get("copies", ()))) + self.notes.nbytes + answers + 1500
 
+    @property
+    def largest(self) -> int:
+        """At least the size of its largest turn."""
+        return max(self.prompts.nbytes, self.notes.nbytes, *[len(group.wire) for group in self.groups])
+
     def _cut(self) -> None:
         """Lets go of groups that no budget reaches. A large group may be served as a small excerpt."""
         groups = self._grouping.closed

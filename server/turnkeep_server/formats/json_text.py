@@ -7,13 +7,17 @@ providers emit and the faster codecs refuse.
 import json
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
+
+from turnkeep_server.pacing import PACED
 
 Json = dict[str, Any]
 
 MAX_DEPTH = 128
 MAX_ENTRIES = 4096
 
+_STRING_SLICE, _LIST_SLICE = 1 << 18, 256
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
 
@@ -29,12 +33,45 @@ def _finite(literal: str) -> float:
 
 
 _decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+# Each call of a hook lets other threads run, which the decoder would not do before its end.
+_decode_paced = json.JSONDecoder(
+    parse_float=_finite, parse_constant=_finite, object_hook=lambda value: value
+).decode
+_encode_whole = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def _encode(value: object) -> str:
+    return "".join(_pieces(value)) if PACED.get() else _encode_whole(value)
+
+
+def _pieces(value: object) -> Iterator[str]:
+    """The encoding, with long strings and lists cut into slices."""
+    if isinstance(value, str) and len(value) > _STRING_SLICE:
+        yield '"'
+        for start in range(0, len(value), _STRING_SLICE):
+            yield _encode_whole(value[start : start + _STRING_SLICE])[1:-1]
+        yield '"'
+    elif isinstance(value, list) and len(value) > _LIST_SLICE:
+        for start in range(0, len(value), _LIST_SLICE):
+            yield ("," if start else "[") + _encode_whole(value[start : start + _LIST_SLICE])[1:-1]
+        yield "]"
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            yield "," if index else "["
+            yield from _pieces(item)
+        yield "]"
+    elif isinstance(value, dict) and value:
+        for index, (name, item) in enumerate(value.items()):
+            yield f"{',' if index else '{'}{_encode_whole(name)}:"
+            yield from _pieces(item)
+        yield "}"
+    else:
+        yield _encode_whole(value)
 
 
 def parse(text: str) -> Json:
     try:
-        value = _decode(text)
+        value = _decode_paced(text) if PACED.get() else _decode(text)
     except json.JSONDecodeError as error:
         raise Malformed(f"is not valid JSON (at character {error.pos})") from None
     except ValueError:
@@ -51,8 +88,12 @@ def parse(text: str) -> Json:
 def _check_depth(value: Json) -> None:
     level: list[Any] = [value]
     for _ in range(MAX_DEPTH):
-        children = (child for node in level for child in (node.values() if type(node) is dict else node))
-        level = [child for child in children if isinstance(child, dict | list)]
+        level = [
+            child
+            for node in level
+            for child in (node.values() if type(node) is dict else node)
+            if type(child) in (dict, list)
+        ]
     if level:
         raise Malformed(_TOO_DEEP)
 
@@ -68,7 +109,10 @@ def dump_text(value: object) -> str:
 
 
 def _well_formed(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    if text.isascii():
+        return text
+    slices = (text[start : start + _STRING_SLICE] for start in range(0, len(text), _STRING_SLICE))
+    return "".join([_SURROGATE.sub("\ufffd", each) for each in slices])
 
 
 def string(holder: Json, key: str, *, required: bool = False) -> str:

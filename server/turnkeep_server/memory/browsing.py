@@ -7,6 +7,7 @@ from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.memory.paging import page_position, page_size, page_token
 from turnkeep_server.memory.pieces import MESSAGE_BYTES
 from turnkeep_server.memory.requests import checked_seq, conversation_of
+from turnkeep_server.pacing import make_way
 from turnkeep_server.store.api_keys import Caller
 from turnkeep_server.store.history import History, Scope, TurnPage
 
@@ -54,6 +55,7 @@ class Browsing:
         self, caller: Caller, request: pb.StreamTurnRequest
     ) -> AsyncIterator[pb.StreamTurnResponse]:
         encoded = (await self._one(caller, request)).SerializeToString()
+        await make_way(len(encoded))
         for start in range(0, len(encoded), _PIECE_BYTES):
             yield pb.StreamTurnResponse(data=encoded[start : start + _PIECE_BYTES])
 

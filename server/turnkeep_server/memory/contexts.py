@@ -21,6 +21,7 @@ from turnkeep_server.memory.requests import conversation_of
 from turnkeep_server.memory.searching import Searching
 from turnkeep_server.memory.tails import INLINE_BYTES, Tails
 from turnkeep_server.memory.wishes import Wishes
+from turnkeep_server.pacing import in_thread
 from turnkeep_server.store.api_keys import Caller
 from turnkeep_server.store.ids import ConversationKey
 from turnkeep_server.store.jobs import SUMMARY, Order
@@ -63,7 +64,8 @@ class Contexts:
         if len(context) <= MESSAGE_BYTES:
             yield as_first_field(context)
         else:
-            for piece in pieces_of(context):
+            pieces = pieces_of(context)
+            while (piece := await in_thread(len(context), next, pieces, None)) is not None:
                 yield piece
 
     async def _read(self, key: ConversationKey, options: ContextOptions) -> bytes:
@@ -111,7 +113,7 @@ class Contexts:
         recalled = await self._searching.recall(key, tail, recipe, layout.recall) if layout.recall else None
         weight = tail.nbytes
         if weight > INLINE_BYTES:
-            context = await asyncio.to_thread(encode, tail, recipe, layout, recalled)
+            context = await in_thread(tail.largest, encode, tail, recipe, layout, recalled)
         else:
             context = encode(tail, recipe, layout, recalled)
         if tail.nbytes != weight:
@@ -138,7 +140,7 @@ class Contexts:
                 shared = await self._facts.of_project(key.owner, tail.state.project_id, project_stamp)
             try:
                 plan = Planner(tail, recipe, prompt, own, shared).layout
-                return view, await asyncio.to_thread(plan) if tail.nbytes > INLINE_BYTES else plan()
+                return view, await in_thread(tail.largest, plan) if tail.nbytes > INLINE_BYTES else plan()
             except ShortTail:
                 # Deletes, excerpts or a tokenizer that counts less have left room for older turns.
                 held = tail.state.head_offset - tail.groups[0].offset if tail.groups else 0

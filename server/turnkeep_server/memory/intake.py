@@ -1,6 +1,5 @@
 """Checks, counts and encodes the turns that a caller sends."""
 
-import asyncio
 import os
 import time
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from turnkeep_server.context.repair import kind_of
 from turnkeep_server.context.tokens import count_turn
 from turnkeep_server.errors import InvalidArgument
 from turnkeep_server.memory import turn_checks as checks
+from turnkeep_server.pacing import in_thread
 from turnkeep_server.store.appends import NewTurns
 from turnkeep_server.store.ids import checked_id
 
@@ -27,7 +27,7 @@ async def take_in(
     """Uses up `turns`: they are changed in place. `field` names a turn that does not come from `turns`."""
     if not 1 <= len(turns) <= MAX_TURNS:
         raise InvalidArgument("turns", f"has {len(turns):,} turns; it must have from 1 to {MAX_TURNS:,}")
-    nbytes = 0
+    nbytes = largest = 0
     for index, turn in enumerate(turns):
         size = turn.ByteSize()
         if size > checks.MAX_TURN_BYTES and turn.HasField("native"):
@@ -37,8 +37,9 @@ async def take_in(
         if size > checks.MAX_TURN_BYTES:
             checks.check_size(size, field or f"turns[{index}]")
         nbytes += size + 64
+        largest = max(largest, size)
     if nbytes > _INLINE_BYTES:
-        return await asyncio.to_thread(_encode, turns, status, nbytes, field)
+        return await in_thread(largest, _encode, turns, status, nbytes, field)
     return _encode(turns, status, nbytes, field)
 
 

@@ -4,12 +4,11 @@ A tail is served only while its stamp is the conversation's. Losing one, or repl
 costs a read and never gives a wrong answer.
 """
 
-import asyncio
-
 from turnkeep_server.context.notes import Notes
 from turnkeep_server.context.tail import Tail
 from turnkeep_server.errors import NotFound
 from turnkeep_server.idle_cache import IdleCache
+from turnkeep_server.pacing import in_thread
 from turnkeep_server.records import SYSTEM, State, StoredTurn
 from turnkeep_server.store.appends import Appended, NewTurns
 from turnkeep_server.store.ids import ConversationKey
@@ -64,7 +63,7 @@ class Tails:
     async def load(self, key: ConversationKey, span: int, reach: int) -> tuple[Tail, int | None]:
         stored, facts_stamp = await self._reads.tail(key, reach)
         if sum([len(turn.body) + 1000 for turn in stored.turns]) > INLINE_BYTES:
-            tail = await asyncio.to_thread(Tail.of_stored, stored, span)
+            tail = await in_thread(max(len(turn.body) for turn in stored.turns), Tail.of_stored, stored, span)
         else:
             tail = Tail.of_stored(stored, span)
         return self._keep(key, tail), facts_stamp

@@ -17,6 +17,7 @@ from google.protobuf.message import DecodeError, Message
 
 from turnkeep.v1 import memory_service_pb2
 from turnkeep_server.errors import InvalidArgument
+from turnkeep_server.pacing import LARGE_BYTES, in_thread
 from turnkeep_server.rpc.admission import Gate, check_request_size
 from turnkeep_server.rpc.authentication import Authenticator, authorization
 from turnkeep_server.rpc.meters import Meter
@@ -86,7 +87,8 @@ class Service:
                     header = authorization(context)
                     caller = authenticator.trusted(header) or await authenticator.verify(header)
                     admit(caller.tenant, monotonic())
-                    response = _encoded(await by_role[caller.role](caller, parse(raw)))
+                    request = parse(raw) if len(raw) <= LARGE_BYTES else await in_thread(len(raw), parse, raw)
+                    response = _encoded(await by_role[caller.role](caller, request))
                     code = "OK"
                     return response
                 finally:

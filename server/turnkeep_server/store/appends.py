@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 import asyncpg
 
 from turnkeep_server.errors import AlreadyExists, FailedPrecondition
+from turnkeep_server.pacing import in_thread
 from turnkeep_server.store.batcher import Batcher
 from turnkeep_server.store.database import Database, Row
 from turnkeep_server.store.erasure import Erasure
@@ -142,9 +143,9 @@ async def seal_turns(
     key: ConversationKey, data_key: DataKey, turns: NewTurns
 ) -> tuple[list[bytes], list[bytes]]:
     """Their digests and their encrypted bodies."""
-    return (
-        await asyncio.to_thread(_seal, key, data_key, turns) if turns.heavy else _seal(key, data_key, turns)
-    )
+    if turns.heavy:
+        return await in_thread(max(map(len, turns.bodies)), _seal, key, data_key, turns)
+    return _seal(key, data_key, turns)
 
 
 def _seal(key: ConversationKey, data_key: DataKey, turns: NewTurns) -> tuple[list[bytes], list[bytes]]:

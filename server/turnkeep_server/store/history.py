@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from turnkeep.v1.turn_pb2 import Turn, TurnStatus
 from turnkeep.v1.watch_pb2 import Event, ReplyChunk
 from turnkeep_server.errors import Aborted, FailedPrecondition, NotFound, Rewound
+from turnkeep_server.pacing import make_way
 from turnkeep_server.records import TOMBSTONE
 from turnkeep_server.store.catalog import microseconds
 from turnkeep_server.store.database import Database, Row
@@ -150,6 +151,7 @@ async def _opened(key: ConversationKey, data_key: DataKey, rows: Sequence[Row]) 
     turns = []
     for row, stored in zip(rows, await open_turns(key, data_key, rows), strict=True):
         turn = Turn.FromString(stored.body)
+        await make_way(len(stored.body))
         turn.seq, turn.parent_seq, turn.pinned = stored.seq, stored.parent_seq, stored.pinned
         if stored.kind == TOMBSTONE:
             turn.id, turn.status = row["turn_id"], TurnStatus.TURN_STATUS_DELETED

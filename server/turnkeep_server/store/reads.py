@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import asyncpg
 
 from turnkeep_server.errors import FailedPrecondition, NotFound
+from turnkeep_server.pacing import LARGE_BYTES, in_thread
 from turnkeep_server.records import (
     LATER_SYSTEM_TURNS,
     State,
@@ -114,7 +115,12 @@ async def open_turns(key: ConversationKey, data_key: DataKey, rows: Sequence[Row
     turns = []
     work = 0
     for seq, parent_seq, offset, stamp, tokens, kind, pinned, turn_id, digest, sealed in rows:
-        body = b"" if sealed is None else data_key.open(sealed, prefix + turn_id.encode())
+        if sealed is None:
+            body = b""
+        elif len(sealed) > LARGE_BYTES:
+            body = await in_thread(len(sealed), data_key.open, memoryview(sealed), prefix + turn_id.encode())
+        else:
+            body = data_key.open(sealed, prefix + turn_id.encode())
         turns.append(StoredTurn(seq, parent_seq, offset, stamp, tokens, kind, pinned, digest, body))
         work += len(body) + 1024
         if work > 1 << 20:

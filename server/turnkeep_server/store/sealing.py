@@ -34,7 +34,7 @@ class DataKey:
         nonce = os.urandom(_NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, plain, where)
 
-    def open(self, sealed: bytes, where: bytes) -> bytes:
+    def open(self, sealed: bytes | memoryview, where: bytes) -> bytes:
         try:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], where)
         except (InvalidTag, ValueError):
