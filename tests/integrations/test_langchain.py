@@ -50,6 +50,15 @@ def test_history_that_is_passed_back_is_not_stored_again(client, chat, passed_ba
     assert texts(chat) == [*ONE_LOOKUP, "yes", "Done.", "yes", "Done."]
 
 
+def test_a_system_message_that_comes_with_every_run_is_paid_for_once(client, chat):
+    scripted = Scripted(client)
+    prompt = "Be brief. " * 100
+    for question in ("one", "two", "three"):
+        run(scripted, ("system", prompt), question)
+    shown = [text_of(turn) for turn in chat.get_context(token_budget=800).turns]
+    assert shown.count(prompt) == 1 and "one" in shown
+
+
 def test_history_that_turnkeep_lacks_is_imported_however_long(client, chat):
     history = [(role, f"{role} {number}") for number in range(600) for role in ("user", "assistant")]
     run(Scripted(client), *history, "Hello")

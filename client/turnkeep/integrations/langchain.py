@@ -114,7 +114,7 @@ def _unstored(conversation: Conversation, messages: Sequence[AnyMessage], state:
 
 
 def _turn(message: AnyMessage) -> Turn:
-    original = json.dumps(message_to_dict(message), default=_plain, skipkeys=True, separators=(",", ":"))
+    original = _dump(message)
     # Not the message's id alone, because some endpoints give every reply the same one.
     turn = Turn(id=transcript.turn_id(original))
     parts = [part for block in message.content_blocks if (part := _part(dict(block)))]
@@ -131,8 +131,15 @@ def _turn(message: AnyMessage) -> Turn:
     else:
         role = "system" if isinstance(message, SystemMessage) else getattr(message, "role", "user")
         turn.role = _ROLES.get(role, ROLE_USER)
+        if turn.role in (ROLE_SYSTEM, ROLE_DEVELOPER):
+            # A prompt that is sent with every run gets a new id each time, and would not count as a repeat.
+            original = _dump(message.model_copy(update={"id": None}))
     turn.parts.extend(parts)
     return transcript.attach(turn, _FRAMEWORK, original)
+
+
+def _dump(message: AnyMessage) -> str:
+    return json.dumps(message_to_dict(message), default=_plain, skipkeys=True, separators=(",", ":"))
 
 
 def _call(call: Any, arguments: str) -> Part:
