@@ -12,6 +12,7 @@ from turnkeep_server.context.tokens import count_text, count_turn
 from turnkeep_server.errors import StartupError
 from turnkeep_server.jobs.summarisers import EndpointSummariser, ExtractiveSummariser, ModelError
 from turnkeep_server.jobs.summarisers.sentences import split
+from turnkeep_server.masking import masked
 
 extract = ExtractiveSummariser().summarise
 
@@ -36,6 +37,19 @@ async def summariser(model):
     summariser = EndpointSummariser(model.url, "small", "key", 8000)
     yield summariser
     await summariser.aclose()
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("My card\n4111\n2222\n3333\n4444", "My card | Ana: [card]"),
+        ("My password is:\r\n\r\nhunter", "My password is: [secret]"),
+        ("**API key:**\nhunter", "**API key:** [secret]"),
+        ("My list is:\nbread", "My list is: | Ana: bread"),
+    ],
+)
+async def test_what_is_masked_across_lines_is_masked_in_the_summary_too(text, shown):
+    assert masked(await extract("", [said(text)], 150)) == f"8 May 2023 | Ana: {shown}"
 
 
 def test_sentences_end_where_a_reader_would_end_them():

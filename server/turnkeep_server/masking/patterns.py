@@ -71,6 +71,7 @@ _INTRODUCED = [
     re2.compile(r"://[^\s/:@]*:([^\s/]+)@"),
     re2.compile(r"(?i)\bdata:[\w/+.;=-]*;base64,([\w+/=-]+)"),
 ]
+_LINE_BREAK = re.compile(r"([:=]\**| is| was)[ \t\r]*+\n\s*+|(?<=\d{4})[ \r]?\n(?=\d{4})")
 # Most texts hold nothing to hide, and one pass over them says so.
 _SUSPECT = re2.Set.SearchSet()
 _ALL = [_EMAIL, _NUMBER, _WRAPPED_CARD, _TOKEN, _RANDOM, *_INTRODUCED]
@@ -86,6 +87,19 @@ def names_a_secret(name: str) -> bool:
     words = _HUMP.sub("_", name).lower()
     # As in "max_tokens", which is a count.
     return not words.endswith("tokens") and any(map(_NAMES_A_SECRET.search, {name, words}))
+
+
+def unwrapped(text: str) -> str:
+    """Joins the lines of a card number, and a secret to its name, for whatever would take lines apart."""
+
+    def join(match: re.Match[str]) -> str:
+        name = text[max(match.start() - 40, 0) : match.start()].rstrip("\"'*` ")
+        name = name.encode(errors="replace").decode()
+        if not match[1] or names_a_secret(name.removesuffix(" is").removesuffix(" was")):
+            return f"{match[1] or ''} "
+        return match[0]
+
+    return _LINE_BREAK.sub(join, text) if "\n" in text else text
 
 
 def spans_in(text: str) -> Iterator[Span]:

@@ -13,6 +13,7 @@ from turnkeep_server.context.quoting import MONTHS, escape
 from turnkeep_server.context.tokens import DEFAULT_ENCODING, count_text, encoding
 from turnkeep_server.jobs.summarisers import sentences
 from turnkeep_server.jobs.summarisers.material import MAX_SPEAKER, Passage, passages, summary_cost
+from turnkeep_server.masking import unwrapped
 
 _SEPARATOR = " | "
 _DATE = re.compile(rf"\d\d? (?:{'|'.join(MONTHS)}) \d{{1,4}}")
@@ -50,7 +51,8 @@ class ExtractiveSummariser:
 def _sentences(passage: Passage) -> Iterator[Passage]:
     # With no bar left in it, a sentence cannot start an entry in someone else's name.
     speaker = passage.speaker.replace("|", "¦")
-    for sentence in sentences.split(passage.text):
+    # What is masked in a turn must still be recognised in its summary.
+    for sentence in sentences.split(unwrapped(passage.text)):
         yield Passage(passage.date, speaker, sentence.replace("|", "¦").encode(errors="replace").decode())
 
 
