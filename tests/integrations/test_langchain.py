@@ -59,6 +59,18 @@ def test_a_system_message_that_comes_with_every_run_is_paid_for_once(client, cha
     assert shown.count(prompt) == 1 and "one" in shown
 
 
+@pytest.mark.parametrize("deleted", [[3], [4], [3, 4], [1, 2, 3, 4]])
+def test_history_that_is_passed_back_brings_no_deleted_turn_back(client, chat, deleted):
+    scripted = Scripted(client)
+    copy = [("user", "one"), ("assistant", "Done."), ("user", "two"), ("assistant", "Done.")]
+    run(scripted, *copy[:3])
+    for seq in deleted:
+        chat.delete_turn(seq)
+    left = texts(chat)
+    run(scripted, *copy, "three")
+    assert texts(chat) == [*left, "three", "Done."]
+
+
 def test_history_that_turnkeep_lacks_is_imported_however_long(client, chat):
     history = [(role, f"{role} {number}") for number in range(600) for role in ("user", "assistant")]
     run(Scripted(client), *history, "Hello")

@@ -73,10 +73,12 @@ def _innermost(turn: Turn) -> Any:
 
 def newest_turns(conversation: Conversation, page_size: int) -> Iterator[Turn]:
     """The current path backwards, without deleted turns."""
+    return (turn for turn in _backwards(conversation, page_size) if turn.status != TURN_STATUS_DELETED)
+
+
+def _backwards(conversation: Conversation, page_size: int) -> Iterator[Turn]:
     with suppress(NotFound):
-        for turn in conversation.list_turns(newest_first=True, page_size=page_size):
-            if turn.status != TURN_STATUS_DELETED:
-                yield turn
+        yield from conversation.list_turns(newest_first=True, page_size=page_size)
 
 
 def past_known_history(conversation: Conversation, turns: list[Turn]) -> list[Turn]:
@@ -88,19 +90,26 @@ def past_known_history(conversation: Conversation, turns: list[Turn]) -> list[Tu
     if not any(turn.role == ROLE_ASSISTANT for turn in turns):
         return turns
     recent: list[Turn] = []
-    for turn in newest_turns(conversation, _RECENT_TURNS):
-        recent.append(turn)
-        if len(recent) >= _RECENT_TURNS and turn.role == ROLE_USER:
+    for turn in _backwards(conversation, _RECENT_TURNS):
+        recent.insert(0, turn)
+        if len(recent) >= _RECENT_TURNS and (turn.role == ROLE_USER or turn.status == TURN_STATUS_DELETED):
             break
-    replies, ids = {reply for _, reply in _replies(reversed(recent))}, {turn.id for turn in recent}
-    end = max((index for index, reply in _replies(turns) if reply in replies), default=-1)
+    stored, passed = {reply: index for index, reply in _replies(recent)}, list(_replies(turns))
+    matches = [(index, stored[reply]) for index, reply in passed if reply in stored]
+    end, stored_end = max(matches, default=(-1, -1))
+    if any(turn.status == TURN_STATUS_DELETED for turn in recent[stored_end + 1 :]):
+        # The copy may still hold what was deleted, and nothing is left to recognise that by.
+        end = passed[-1][0]
+    ids = {turn.id for turn in recent}
     return [turn for turn in turns[end + 1 :] if turn.id not in ids]
 
 
-def _replies(turns: Iterable[Turn]) -> Iterator[tuple[int, tuple[str, ...]]]:
-    question = ""
+def _replies(turns: Iterable[Turn]) -> Iterator[tuple[int, tuple[str | None, ...]]]:
+    question: str | None = ""
     for index, turn in enumerate(turns):
-        if turn.role == ROLE_USER:
+        if turn.status == TURN_STATUS_DELETED:
+            question = None
+        elif turn.role == ROLE_USER:
             question = text_of(turn)
         elif turn.role == ROLE_ASSISTANT:
             calls = [part.tool_call.call_id for part in turn.parts if part.HasField("tool_call")]
