@@ -156,6 +156,7 @@ def test_a_conversation_that_changes_during_an_export_is_sent_as_of_one_moment(s
 def test_a_failed_export_leaves_no_file_and_replaces_none(turnkeep, tmp_path):
     (tmp_path / "old").write_text("kept")
     assert not turnkeep("export", "--user", "ana", "old")[0]
+    assert not turnkeep("export", "--user", "ana", "-")[0]
     assert not turnkeep("export", "--user", "a" * 300, "old", "--force")[0]
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old", "kept")]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
+from turnkeep_server.cli.people.screen import counted
 from turnkeep_server.cli.remote import Address, Ca, Cert, Key, UseTls, connected
 from turnkeep_server.errors import StartupError
 
@@ -33,6 +34,8 @@ def export(
     """Write everything that is held about a user to FILE, unencrypted, as JSON Lines."""
     import tempfile
 
+    if str(file) == "-":
+        raise StartupError("an export cannot go to standard output; name a file")
     if file.exists() and not (force and file.is_file()):
         raise StartupError(f"{file} exists; choose another name, or replace a file with --force")
     if not file.parent.is_dir():
@@ -129,10 +132,10 @@ def import_(
     print(f"{'Would add' if dry_run else 'Added'} {added}, of {sent} sent.")
     if totals.expired_turns:
         print(
-            f"Too old for the retention limit, and so without text: {_count(totals.expired_turns, 'turn')}."
+            f"Too old for the retention limit, and so without text: {counted(totals.expired_turns, 'turn')}."
         )
     if problems:
-        raise StartupError(f"{_count(problems, 'problem')} in {file}; mend the file and import it again")
+        raise StartupError(f"{counted(problems, 'problem')} in {file}; mend the file and import it again")
 
 
 def _write(records: Iterable["Record"], output: BinaryIO) -> tuple[int, int, int]:
@@ -171,9 +174,5 @@ def _in_order(value: dict[str, object]) -> dict[str, object]:
 
 
 def _counts(conversations: int, turns: int, others: int = 0) -> str:
-    counts = f"{_count(conversations, 'conversation')} with {_count(turns, 'turn')}"
-    return f"{counts}, and {_count(others, 'other record')}" if others else counts
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+    counts = f"{counted(conversations, 'conversation')} with {counted(turns, 'turn')}"
+    return f"{counts}, and {counted(others, 'other record')}" if others else counts
