@@ -85,17 +85,25 @@ class Database:
     def __init__(self, url, name=None, parent=None, served_url=None):
         self.url, self.name, self._parent = url, name, parent
         self.served_url = served_url or url
+        # The same database on each worker, if this is a Citus coordinator.
+        self.workers = []
 
     @contextlib.contextmanager
-    def new_database(self):
-        """An empty database on the same server, dropped afterwards."""
+    def new_database(self, distributed=True):
+        """An empty database on the same server, dropped afterwards. On Citus, its tables are distributed."""
+        from tests.citus import spanning_workers
+        from turnkeep_server.store.distribution import distribute
+
         name = f"turnkeep_test_{secrets.token_hex(6)}"
         self.query(f"CREATE DATABASE {name}")
         try:
             url, served_url = (
                 re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", each) for each in (self.url, self.served_url)
             )
-            yield Database(url, name, self, served_url)
+            with spanning_workers(self, database := Database(url, name, self, served_url)):
+                if database.workers and distributed:
+                    run(distribute(url))
+                yield database
         finally:
             self.query(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -141,7 +149,7 @@ class Database:
     def blocked_statements(self):
         """How many statements are waiting for a lock."""
         waiting = "SELECT FROM pg_stat_activity WHERE datname = $1 AND wait_event_type = 'Lock'"
-        return len(self.query(waiting, self.name))
+        return sum(len(node.query(waiting, self.name)) for node in (self, *self.workers))
 
     @contextlib.contextmanager
     def holding(self, statement):

@@ -1,5 +1,6 @@
 import json
 
+import asyncpg
 import pytest
 import typer
 
@@ -11,31 +12,38 @@ from turnkeep_server.errors import TurnkeepError
 class Gate:
     """Holds a writer inside its transaction, after it has taken its `seq` and before it commits."""
 
-    def __init__(self, sql, database):
-        self._sql, self._database = sql, database
+    def __init__(self, nodes, database):
+        self._nodes, self._database = nodes, database
 
     async def close_at(self, seq):
-        await self._sql.execute(f"""
+        await self._nodes[0].execute(f"""
             CREATE FUNCTION public.wait_at_gate() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(77); RETURN NULL; END';
             CREATE TRIGGER gate AFTER INSERT ON turnkeep.turns
                 FOR EACH ROW WHEN (NEW.seq = {seq}) EXECUTE FUNCTION public.wait_at_gate();
-            SELECT pg_advisory_lock(77);
         """)
+        for node in self._nodes:
+            await node.execute("SELECT pg_advisory_lock(77)")
 
     def wait_for(self, writers):
         """Returns once this many writers are held, at the gate or behind one that is."""
         wait_until(lambda: self._database.blocked_statements() >= writers, f"{writers} held writers")
 
     async def open(self):
-        await self._sql.execute("SELECT pg_advisory_unlock_all()")
+        for node in self._nodes:
+            await node.execute("SELECT pg_advisory_unlock_all()")
 
 
 @pytest.fixture
 async def gate(sql, database, shared_servers):
-    gate = Gate(sql, database)
+    workers = [await asyncpg.connect(worker.url) for worker in database.workers]
+    if workers:
+        await sql.execute("SET citus.enable_unsafe_triggers = on")
+    gate = Gate([sql, *workers], database)
     yield gate
     await gate.open()
+    for worker in workers:
+        await worker.close()
     await sql.execute("DROP FUNCTION IF EXISTS public.wait_at_gate CASCADE")
 
 

@@ -64,6 +64,8 @@ MOST_BUFFERS = 600
 
 @pytest.fixture
 async def connection(fresh_database):
+    if fresh_database.workers:
+        pytest.skip("a Citus coordinator does not count its workers' buffers")
     fresh_database.new_tenant()
     connection = await asyncpg.connect(fresh_database.url)
     yield connection

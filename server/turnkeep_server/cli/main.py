@@ -9,7 +9,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from turnkeep_server.cli import erasures, health, keys, limits, people, retention, rotation, serve, transfer
+from turnkeep_server.cli import (
+    citus,
+    erasures,
+    health,
+    keys,
+    limits,
+    people,
+    retention,
+    rotation,
+    serve,
+    transfer,
+)
 from turnkeep_server.cli.escaping import inert
 from turnkeep_server.cli.logs import start_logging
 from turnkeep_server.errors import TurnkeepError
@@ -31,6 +42,7 @@ app.add_typer(limits.app, name="limits")
 app.add_typer(retention.app, name="retention")
 app.add_typer(erasures.app, name="erasures")
 app.command()(rotation.rotate_master_key)
+app.command()(citus.distribute)
 
 _PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]*")
 

@@ -6,6 +6,7 @@ from importlib import resources
 import asyncpg
 
 from turnkeep_server.errors import StartupError
+from turnkeep_server.store import citus
 from turnkeep_server.store.statements import statements
 
 SQL = statements("schema")
@@ -45,6 +46,11 @@ async def migrate(connection: asyncpg.Connection) -> None:
                 f"the database's schema has migration {max(unknown)}, so it is newer than this server; "
                 "upgrade Turnkeep"
             )
-        for number in sorted(migrations.keys() - applied):
+        if not (pending := sorted(migrations.keys() - applied)):
+            return
+        distributed = await citus.prepare_migration(connection)
+        for number in pending:
             await connection.execute(migrations[number].read_text(encoding="utf-8"))
             await connection.execute(SQL["record_migration"], number)
+            if distributed:
+                await citus.distribute_local_tables(connection)

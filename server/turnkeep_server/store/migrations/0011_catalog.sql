@@ -95,7 +95,10 @@ BEGIN
     PERFORM turnkeep.log_change(c, p_stamp, 'updated', NULL);
     PERFORM turnkeep.save_version(c, p_stamp);
     IF p_retention IS NOT NULL THEN
-        UPDATE turnkeep.conversations SET own_idle_seconds = p_retention[1], own_turn_seconds = p_retention[2]
+        -- A subscript in an UPDATE's SET crashes Citus 13.2.
+        c.own_idle_seconds := p_retention[1];
+        c.own_turn_seconds := p_retention[2];
+        UPDATE turnkeep.conversations SET own_idle_seconds = c.own_idle_seconds, own_turn_seconds = c.own_turn_seconds
         WHERE user_id = p_user AND tenant = p_tenant AND conversation_id = p_conversation;
         PERFORM turnkeep.apply_retention(p_user, p_tenant, p_conversation);
     END IF;

@@ -1,0 +1,30 @@
+"""Spreads the tables over a Citus cluster. The catalog says which there are, so none can be missed."""
+
+import asyncpg
+
+from turnkeep_server.store.statements import statements
+
+SQL = statements("citus")
+_USERS = "turnkeep.users"
+
+
+async def prepare_migration(connection: asyncpg.Connection) -> bool:
+    """Returns whether the tables are distributed, in which case new ones have to follow."""
+    if await connection.fetchval(SQL["installed"]):
+        await connection.execute(SQL["begin_changes"])
+        return bool(await connection.fetchval(SQL["distributed"]))
+    return False
+
+
+async def distribute_local_tables(connection: asyncpg.Connection) -> dict[str, bool]:
+    tables = {row["name"]: row["by_user"] for row in await connection.fetch(SQL["local_tables"])}
+    for name, by_user in tables.items():
+        if by_user:
+            await connection.execute(SQL["shard"], name, "none" if name == _USERS else _USERS)
+        else:
+            await connection.execute(SQL["copy_to_every_node"], name)
+    for name in tables:
+        await connection.execute(SQL["drop_local_rows"], name)
+    for (change,) in await connection.fetch(SQL["generic_plans"]):
+        await connection.execute(change)
+    return tables
