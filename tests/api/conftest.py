@@ -16,11 +16,14 @@ class Gate:
         self._nodes, self._database = nodes, database
 
     async def close_at(self, seq):
-        await self._nodes[0].execute(f"""
+        await self._nodes[0].execute("""
             CREATE FUNCTION public.wait_at_gate() RETURNS trigger LANGUAGE plpgsql
-                AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(77); RETURN NULL; END';
+                AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(77); RETURN NULL; END'
+        """)
+        # Apart, because Citus forwards the whole text to each shard.
+        await self._nodes[0].execute(f"""
             CREATE TRIGGER gate AFTER INSERT ON turnkeep.turns
-                FOR EACH ROW WHEN (NEW.seq = {seq}) EXECUTE FUNCTION public.wait_at_gate();
+                FOR EACH ROW WHEN (NEW.seq = {seq}) EXECUTE FUNCTION public.wait_at_gate()
         """)
         for node in self._nodes:
             await node.execute("SELECT pg_advisory_lock(77)")
