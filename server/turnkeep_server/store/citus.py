@@ -8,12 +8,16 @@ SQL = statements("citus")
 _USERS = "turnkeep.users"
 
 
-async def prepare_migration(connection: asyncpg.Connection) -> bool:
-    """Returns whether the tables are distributed, in which case new ones have to follow."""
+async def apply_migration(connection: asyncpg.Connection, script: str) -> None:
+    """In the caller's transaction, with or without Citus. Once tables are distributed, new ones follow."""
     if await connection.fetchval(SQL["installed"]):
         await connection.execute(SQL["begin_changes"])
-        return bool(await connection.fetchval(SQL["distributed"]))
-    return False
+        if await connection.fetchval(SQL["distributed"]):
+            # Citus forwards a statement's whole text to each shard. In a block, each has a text of its own.
+            await connection.execute(f"DO $migration$ BEGIN\n{script}\nEND $migration$")
+            await distribute_local_tables(connection)
+            return
+    await connection.execute(script)
 
 
 async def distribute_local_tables(connection: asyncpg.Connection) -> dict[str, bool]:

@@ -46,11 +46,6 @@ async def migrate(connection: asyncpg.Connection) -> None:
                 f"the database's schema has migration {max(unknown)}, so it is newer than this server; "
                 "upgrade Turnkeep"
             )
-        if not (pending := sorted(migrations.keys() - applied)):
-            return
-        distributed = await citus.prepare_migration(connection)
-        for number in pending:
-            await connection.execute(migrations[number].read_text(encoding="utf-8"))
+        for number in sorted(migrations.keys() - applied):
+            await citus.apply_migration(connection, migrations[number].read_text(encoding="utf-8"))
             await connection.execute(SQL["record_migration"], number)
-            if distributed:
-                await citus.distribute_local_tables(connection)
