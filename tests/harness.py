@@ -43,6 +43,11 @@ def wait_until(condition, what="the condition"):
     return value
 
 
+def earlier(column, interval):
+    """For an UPDATE's SET. Citus refuses arithmetic there that depends on the session's time zone."""
+    return f"{column} = timezone('UTC', timezone('UTC', {column}) - interval '{interval}')"
+
+
 def environment(**variables):
     """For a child process: this checkout's code, and none of the developer's own Turnkeep settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TURNKEEP_")}
@@ -92,7 +97,6 @@ class Database:
     def new_database(self, distributed=True):
         """An empty database on the same server, dropped afterwards. On Citus, its tables are distributed."""
         from tests.citus import spanning_workers
-        from turnkeep_server.store.distribution import distribute
 
         name = f"turnkeep_test_{secrets.token_hex(6)}"
         self.query(f"CREATE DATABASE {name}")
@@ -101,11 +105,18 @@ class Database:
                 re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", each) for each in (self.url, self.served_url)
             )
             with spanning_workers(self, database := Database(url, name, self, served_url)):
-                if database.workers and distributed:
-                    run(distribute(url))
+                if distributed:
+                    database.distribute()
                 yield database
         finally:
             self.query(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def distribute(self):
+        """Does nothing on plain PostgreSQL."""
+        from turnkeep_server.store.distribution import distribute
+
+        if self.workers:
+            run(distribute(self.url))
 
     def query(self, statement, *arguments):
         """The rows of one statement, run on a connection of its own."""

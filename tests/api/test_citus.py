@@ -1,4 +1,4 @@
-"""`turnkeep distribute`. All but the first test need TURNKEEP_TEST_DATABASE_URL to name a Citus coordinator."""
+"""`turnkeep distribute`. Most of these need TURNKEEP_TEST_DATABASE_URL to name a Citus coordinator."""
 
 import sys
 
@@ -52,14 +52,11 @@ def test_a_database_in_use_is_distributed_whole_and_leaves_no_copy(coordinator, 
         for name in others:
             assert append(stub, user("more"), user_id=name).head_seq == 2
             assert get_context(stub, user_id=name).turns[0].parts[0].text == name
-        homes = database.query(
-            """
-            SELECT DISTINCT nodeport, nodename FROM pg_dist_shard_placement
-            WHERE shardid IN (SELECT get_shard_id_for_distribution_column('turnkeep.turns', unnest($1::text[])))
-        """,
-            others,
-        )
-        assert len(homes) > 1
+        homes = """
+            SELECT DISTINCT nodename, nodeport FROM pg_dist_shard_placement, unnest($1::text[]) AS user_id
+            WHERE shardid = get_shard_id_for_distribution_column('turnkeep.turns', user_id)
+        """
+        assert len(database.query(homes, others)) > 1
         left = "SELECT FROM pg_dist_partition WHERE pg_relation_size(logicalrelid) > 0"
         assert not database.query(left)
 

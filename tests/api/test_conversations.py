@@ -6,7 +6,7 @@ from grpc import StatusCode
 from tests.api.calls import append, forget, get_context, user
 from tests.api.chat_calls import POLICIES, create, list_ids
 from tests.api.memory_calls import call
-from tests.harness import refused
+from tests.harness import earlier, refused
 
 
 def update(stub, *paths, **fields):
@@ -59,7 +59,7 @@ def test_conversations_with_one_timestamp_are_each_listed_once(stub, database, t
 def test_the_newest_activity_is_first_even_after_the_clock_steps_back(stub, database, tenant):
     create(stub, "a")
     create(stub, "b")
-    later = "UPDATE turnkeep.conversations SET listed_at = listed_at + interval '1 day' WHERE tenant = $1"
+    later = f"UPDATE turnkeep.conversations SET {earlier('listed_at', '-1 day')} WHERE tenant = $1"
     database.query(later, tenant.name)
     append(stub, user("hello"), conversation_id="a")
     append(stub, user("hello"), conversation_id="c")

@@ -10,7 +10,7 @@ from tests.api.marked import tables_naming
 from tests.api.memory_calls import call
 from tests.api.test_retention import DAY, lifetime, on_retention
 from tests.api.test_transfer import added, chat
-from tests.harness import wait_until
+from tests.harness import earlier, wait_until
 from turnkeep.v1.turn_pb2 import TURN_STATUS_DELETED, Turn
 from turnkeep_server.store.retention import Policy
 
@@ -44,7 +44,7 @@ def pass_days(database, tenant):
             ("decisions", "created_at"),
             ("conversations", "sweep_at"),
         ):
-            older = f"UPDATE turnkeep.{table} SET {column} = {column} - interval '{days} days'"
+            older = f"UPDATE turnkeep.{table} SET {earlier(column, f'{days} days')}"
             database.query(f"{older} WHERE tenant = $1", tenant.name)
 
     return run
@@ -85,7 +85,7 @@ def test_idle_time_counts_from_before_the_import_and_the_id_is_then_free(stub, d
     bring(stub, user("first"), active_at=active_at)
     due = database.query("SELECT sweep_at FROM turnkeep.conversations WHERE tenant = $1", tenant.name)
     assert due[0][0].timestamp() == active_at["seconds"] + 30 * DAY
-    older = "UPDATE turnkeep.conversations SET active_at = active_at - interval '10 days' WHERE tenant = $1"
+    older = f"UPDATE turnkeep.conversations SET {earlier('active_at', '10 days')} WHERE tenant = $1"
     database.query(older, tenant.name)
     assert list_ids(stub) == []
     assert not bring(stub, user("second")).refusals and path_texts(stub) == ["second"]

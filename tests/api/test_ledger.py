@@ -79,7 +79,8 @@ def restored(postgres, tmp_path_factory):
     """A backup from before some erasures, restored, with the ledger replayed onto it."""
     file = tmp_path_factory.mktemp("ledger") / "erasures.jsonl"
     with contextlib.ExitStack() as stack:
-        original, copy = (stack.enter_context(postgres.new_database()) for _ in range(2))
+        original = stack.enter_context(postgres.new_database())
+        copy = stack.enter_context(postgres.new_database(distributed=False))
         tenant, other = original.new_tenant(), original.new_tenant()
         with Server(original) as server:
             stub = server.start().stub(tenant)
@@ -96,6 +97,7 @@ def restored(postgres, tmp_path_factory):
             whole = get_context(stub, "ben")
         file.write_text(printed(original))
         copy.restore(backup)
+        copy.distribute()
         assert "turns" in tables_naming(copy, tenant)
         report = printed(copy, "replay", file)
         server = stack.enter_context(Server(copy)).start()

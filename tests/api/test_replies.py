@@ -8,7 +8,7 @@ from grpc import StatusCode
 from tests.api.calls import MIB, append, append_request, assistant, forget, get_context, tool_calls, user
 from tests.api.chat_calls import POLICIES, Reply, create, keep, list_turns, path_texts, release, take, text
 from tests.api.memory_calls import call
-from tests.harness import refused, wait_until
+from tests.harness import earlier, refused, wait_until
 from turnkeep.v1.turn_pb2 import TURN_STATUS_COMPLETE, TURN_STATUS_INTERRUPTED
 
 
@@ -20,9 +20,7 @@ def rows(database, tenant):
 @pytest.fixture
 def let_time_pass(database, tenant):
     def run_out():
-        leases = (
-            "UPDATE turnkeep.conversations SET lease_until = lease_until - interval '1 day' WHERE tenant = $1"
-        )
+        leases = f"UPDATE turnkeep.conversations SET {earlier('lease_until', '1 day')} WHERE tenant = $1"
         database.query(leases, tenant.name)
         database.query("UPDATE turnkeep.replies SET due_at = now() WHERE tenant = $1", tenant.name)
 

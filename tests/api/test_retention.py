@@ -10,7 +10,7 @@ from tests.api.calls import append, assistant, forget, get_context, texts, user
 from tests.api.chat_calls import Watch, create, list_ids, list_turns, path_texts
 from tests.api.marked import answers, cases, command, populate, showing, tables_naming
 from tests.api.memory_calls import SERVICE, call, chatter
-from tests.harness import refused, run, wait_until
+from tests.harness import earlier, refused, run, wait_until
 from turnkeep.v1.turn_pb2 import TURN_STATUS_DELETED
 from turnkeep_server.store.database import open_database
 from turnkeep_server.store.retention import Policy, Retention
@@ -56,7 +56,7 @@ def test_an_idle_conversation_is_gone_from_every_rpc_before_any_sweep(two_stubs,
     retain(first, idle_seconds=DAY)
     assert all(len(showing(stub, MARKER)) >= 13 for stub in two_stubs)
     # The sweep is still a day away. Facts, which servers time for themselves, have a test of their own.
-    change("active_at = active_at - interval '1 day'")
+    change(earlier("active_at", "1 day"))
     assert [showing(stub, MARKER) for stub in two_stubs] == [set(), set()]
     _, writes = cases("new", fact_id)
     for method in writes.keys() - {"AppendTurn", "CreateConversation", "Forget"}:
@@ -74,7 +74,7 @@ def test_a_write_to_an_expired_id_starts_afresh(two_stubs, change, write):
     create(first, title=MARKER, retention={"idle_seconds": DAY})
     append(first, user(MARKER, id="same"), assistant(MARKER))
     assert len(texts(get_context(second))) == 2
-    change("active_at = active_at - interval '1 day'")
+    change(earlier("active_at", "1 day"))
     if write == "create":
         create(second)
     elif write == "forget":
@@ -109,7 +109,7 @@ def test_a_fact_leaves_other_conversations_warm_contexts_when_its_source_expires
 
 def test_activity_puts_expiry_off(stub, database, tenant, change):
     create(stub, retention={"idle_seconds": DAY})
-    change("active_at = active_at - interval '23 hours'")
+    change(earlier("active_at", "23 hours"))
     append(stub, user("still here"))
     change("sweep_at = now()")
     later = "SELECT FROM turnkeep.conversations WHERE tenant = $1 AND sweep_at = active_at + idle_limit"
@@ -126,8 +126,8 @@ def test_old_turns_go_with_all_that_came_from_them(two_stubs, change):
     before = retain(first, turn_age_seconds=DAY)
     assert showing(second, MARKER)
     watch = Watch(second)
-    change("stored_at = stored_at - interval '1 day'", "turns", f"seq < {young}")
-    change("created_at = created_at - interval '1 day'", "decisions")
+    change(earlier("stored_at", "1 day"), "turns", f"seq < {young}")
+    change(earlier("created_at", "1 day"), "decisions")
     change("sweep_at = now()")
     assert [event.deleted_seq for event in watch.take(young - 1)] == list(range(1, young))
     assert [showing(stub, MARKER) for stub in two_stubs] == [set(), set()]
@@ -151,7 +151,7 @@ def test_a_tenants_limit_reaches_old_and_new_conversations_and_the_shorter_wins(
     assert [lifetime(stub, name) // DAY for name in ("chat", "short", "long", "new")] == [30, 1, 30, 30]
     assert lifetime(stranger) is None
 
-    change("active_at = active_at - interval '30 days'")
+    change(earlier("active_at", "30 days"))
     on_retention(database, lambda retention: retention.put(tenant.name, Policy()))
     assert (lifetime(stub, "long"), lifetime(stub, "new")) == (90 * DAY, None)
     with refused(NOT_FOUND):
