@@ -9,7 +9,7 @@ from tests.api.calls import append, get_context, user
 from tests.api.memory_calls import call
 from tests.api.test_transfer import fill
 from tests.citus import nodes_of
-from tests.polyglot.typed import run_shell, shell_blocks
+from tests.manual import run_shell, shell_blocks
 from turnkeep_server.store import citus
 
 (COMMAND,) = shell_blocks("docs/citus.md", "^turnkeep distribute")
