@@ -49,17 +49,19 @@ def ordered(history):
             yield f"{call} has its turns in the order {seqs}"
     for conversation, life in history.lives():
         yield from _disagreements(life, "seq", "id")
-        # The turns that each append was the first to send. Later ones only ever repeat all of them.
-        groups = [
-            (append, [name for name, mark in append.sent.items() if conversation.senders[mark][0] is append])
-            for append in conversation.appends
-        ]
+        # Turns that were only ever sent together. A retry repeats all of a group, maybe beside another.
+        groups = defaultdict(dict)
+        for append in conversation.appends:
+            for name, mark in append.sent.items():
+                groups[tuple(conversation.senders[mark])][name] = mark
         for listing in _of(life, "list"):
             stored = {turn.id: turn.seq for turn in listing.turns}
-            for append, names in groups:
+            for senders, names in groups.items():
                 seqs = [stored[name] for name in names if name in stored]
                 if seqs and seqs != list(range(seqs[0], seqs[0] + len(names))):
-                    yield f"{listing} has the {len(names)} turns of {append} at {seqs}"
+                    yield f"{listing} has the {len(names)} turns of {senders[0]} at {seqs}"
+                if seqs and not any(stored.keys() >= append.sent.keys() for append in senders):
+                    yield f"{listing} has only some turns of {senders[0]}"
         for append in _of(life, "append"):
             senders = conversation.senders[append.turns[0].mark]
             first = append.turns[0].seq

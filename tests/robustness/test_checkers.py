@@ -63,6 +63,11 @@ SOUND = {
     "an unsure append commits after a Forget": {
         "last": {"version": 2, **showing(Seen(1, "e", 6), Seen(2, "d", 4))}
     },
+    "a refused turn is sent again beside other turns, before and after a Forget": {
+        "unsure": {"sent": {"x": 9, "d": 4}},
+        "again": {"sent": {"x": 9, "e": 6}, "head": 2, "turns": (Seen(1, "x", 9), Seen(2, "e", 6))},
+        "last": showing(Seen(1, "x", 9), Seen(2, "e", 6)),
+    },
     "an unsure Forget takes effect late": {
         "forget": {"code": "UNAVAILABLE"},
         "last": {"code": "NOT_FOUND", "turns": (), "marks": frozenset()},
@@ -80,6 +85,10 @@ BROKEN = {
     "ordered: a shuffled context": {"context": showing(C, EDITED)},
     "ordered: two turns with one seq": {"late": showing(EDITED, DELETED, Seen(3, "d", 4))},
     "ordered: half an append": {"unsure": {"sent": {"d": 4, "f": 7}}, "late": showing(EDITED, DELETED, C, D)},
+    "ordered: half a retry": {
+        "unsure": {"sent": {"x": 9, "d": 4}},
+        "again": {"sent": {"x": 9, "e": 6}},
+    },
     "ordered: the wrong head": {"second": {"expected_head": 1}},
     "ordered: a seq below an earlier head": {"first": {"head": 3}},
     "once: a retry stored again": {"retry": {"turns": (A._replace(seq=4), B._replace(seq=5))}},
