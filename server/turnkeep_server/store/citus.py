@@ -8,6 +8,13 @@ SQL = statements("citus")
 _USERS = "turnkeep.users"
 
 
+async def learn_types(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    """asyncpg looks a type up at its first use on each connection, which Citus can drag out to seconds."""
+    async with connection.transaction():
+        await connection.execute(SQL["unfiltered_catalog"])
+        await connection.fetch(await connection.fetchval(SQL["using_every_type"]))
+
+
 async def apply_migration(connection: asyncpg.Connection, script: str) -> None:
     """In the caller's transaction, with or without Citus. Once tables are distributed, new ones follow."""
     if await connection.fetchval(SQL["installed"]):

@@ -9,6 +9,7 @@ from weakref import WeakSet
 import asyncpg
 
 from turnkeep_server.errors import Overloaded, StartupError, Unavailable
+from turnkeep_server.store import citus
 from turnkeep_server.store.migrate import SQL, check_server, migrate
 
 if TYPE_CHECKING:
@@ -49,8 +50,9 @@ def outage(error: Exception) -> Exception:
 
 
 class Database:
-    def __init__(self, url: str, connections: int, *, pooled: bool) -> None:
+    def __init__(self, url: str, connections: int, *, pooled: bool, on_citus: bool = False) -> None:
         self._url = url
+        self._on_citus = on_citus
         self.batchers: list[Batcher] = []
         self._open: WeakSet[asyncpg.Connection[Row]] = WeakSet()
         # Its own, because a busy pool is not a lost database.
@@ -80,6 +82,8 @@ class Database:
 
     async def _track(self, connection: "asyncpg.Connection[Row]") -> None:
         self._open.add(connection)
+        if self._on_citus:
+            await citus.learn_types(connection)
 
     def disconnect(self) -> None:
         """Fails every statement in flight. Later ones connect again."""
@@ -166,7 +170,8 @@ async def _no_reset(connection: object) -> None:
 
 @asynccontextmanager
 async def open_database(url: str, connections: int = 2) -> AsyncIterator[Database]:
-    database = Database(url, connections, pooled=await _prepare(url))
+    pooled, on_citus = await _prepare(url)
+    database = Database(url, connections, pooled=pooled, on_citus=on_citus)
     await database.pool
     try:
         yield database
@@ -175,8 +180,8 @@ async def open_database(url: str, connections: int = 2) -> AsyncIterator[Databas
         database.pool.terminate()
 
 
-async def _prepare(url: str) -> bool:
-    """Migrates the database, and returns whether a pooler stands in front of it."""
+async def _prepare(url: str) -> tuple[bool, bool]:
+    """Migrates the database, and returns whether a pooler stands in front of it and whether it has Citus."""
     try:
         connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
     except ValueError:
@@ -191,7 +196,8 @@ async def _prepare(url: str) -> bool:
         check_server(facts)
         await migrate(connection)
         # A pooler greets each client with a made-up process id.
-        return bool(facts["pid"] != connection.get_server_pid())
+        pooled = facts["pid"] != connection.get_server_pid()
+        return pooled, bool(await connection.fetchval(citus.SQL["installed"]))
     except (*OUTAGES, asyncpg.PostgresError) as error:
         raise StartupError(f"cannot migrate the database: {str(error).splitlines()[0]}") from error
     finally:

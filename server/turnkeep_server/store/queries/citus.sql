@@ -7,6 +7,16 @@ SELECT count(*) FROM pg_dist_node WHERE isactive AND shouldhaveshards AND nodero
 -- name: distributed
 SELECT true FROM pg_dist_partition WHERE logicalrelid = to_regclass('turnkeep.users');
 
+-- name: unfiltered_catalog
+-- To hide shards, Citus calls a function for every row of pg_class that a statement reads.
+SET LOCAL citus.override_table_visibility = off;
+
+-- name: using_every_type
+-- A statement that returns each array and row type that a function takes or returns.
+SELECT 'SELECT ' || string_agg(DISTINCT format('NULL::%s', t.oid::regtype), ', ')
+FROM pg_proc JOIN pg_type t ON t.oid = ANY(coalesce(proallargtypes, proargtypes::oid[]) || prorettype)
+WHERE pronamespace = 'turnkeep'::regnamespace AND typcategory IN ('A', 'C');
+
 -- name: begin_changes
 -- Citus requires the first of a transaction that changes both tables and the functions or types that they
 -- share. The second lets a table be distributed before those that refer to it.
