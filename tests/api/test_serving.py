@@ -120,16 +120,23 @@ def test_a_taken_port_stops_the_start(start_server, server):
     assert server.address in last_words(start_server("--listen", server.address, wait=False))
 
 
-async def test_two_servers_that_migrate_at_once_both_serve(start_server, fresh_database):
+@pytest.fixture
+def unmigrated(postgres):
+    """Even on Citus, where `fresh_database` already has its tables."""
+    with postgres.new_database(distributed=False) as database:
+        yield database
+
+
+async def test_two_servers_that_migrate_at_once_both_serve(unmigrated, start_server):
     # An uncommitted schema of the same name holds both until they are surely racing.
-    rival = await asyncpg.connect(fresh_database.url)
+    rival = await asyncpg.connect(unmigrated.url)
     await rival.execute("BEGIN; CREATE SCHEMA turnkeep")
-    servers = [start_server(database=fresh_database, wait=False) for _ in range(2)]
-    wait_until(lambda: fresh_database.blocked_statements() == 2, "both servers to begin migrating")
+    servers = [start_server(database=unmigrated, wait=False) for _ in range(2)]
+    wait_until(lambda: unmigrated.blocked_statements() == 2, "both servers to begin migrating")
     await rival.close()
     for server in servers:
         server.wait_ready()
-    tenant = fresh_database.new_tenant()
+    tenant = unmigrated.new_tenant()
     assert [append(server.stub(tenant), user("hi")).seqs for server in servers] == [[1], [2]]
 
 
