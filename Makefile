@@ -15,7 +15,7 @@ help:
 	@echo 'make test-polyglot  run the Go, TypeScript and Java examples, grpcurl and ghz (needs Go, Node.js and Maven)'
 	@echo 'make test-integrations  run the agent frameworks and the example backend against a server'
 	@echo 'make test-mutations remove each safety mechanism from a copy, and see a test fail'
-	@echo 'make soak           check 100,000 operations under 60 faults'
+	@echo 'make soak           check 100,000 operations under 63 faults'
 	@echo 'make sample-database  store a database of this release, for later ones to open'
 	@echo 'make lint           check style, types, imports, protos and generated code'
 	@echo 'make protos         generate the stubs and the sync client'

@@ -15,6 +15,8 @@ from tests.api.memory_calls import call, chatter
 from tests.harness import Server, refused, wait_until
 from tests.robustness.logs import errors_in
 from turnkeep.v1.turn_pb2 import TURN_STATUS_INTERRUPTED
+from turnkeep_server.errors import Unavailable
+from turnkeep_server.store.database import open_database
 
 USERS = ("ana", "replaced")
 WATCHED = ("watched", "edited", "streamed", "rewound", "untouched")
@@ -192,3 +194,13 @@ def test_a_reply_that_lost_chunks_ends_as_interrupted_with_the_text_before_them(
     wait_until(lambda: len(reconnected(lambda: list_turns(stub, user_id="replying"))) == 3)
     ended = [(text(turn), turn.status) for turn in list_turns(stub, user_id="replying")[1:]]
     assert ended == [("Kept.", TURN_STATUS_INTERRUPTED)] * 2
+
+
+async def test_a_statement_prepared_before_the_restore_is_unavailable_once(fresh_database):
+    statement, claim = "SELECT ($1::turnkeep.lease).id", ("mine", 1, 1, 1)
+    async with open_database(fresh_database.url, 1) as database:
+        assert await database.fetchval(statement, claim) == "mine"
+        assert replace(fresh_database, fresh_database.dump())
+        with pytest.raises(Unavailable):
+            await database.fetchval(statement, claim)
+        assert await database.fetchval(statement, claim) == "mine"

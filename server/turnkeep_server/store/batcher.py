@@ -8,7 +8,7 @@ from typing import Any
 
 import asyncpg
 
-from turnkeep_server.store.database import OUTAGES, Database, Row, outage
+from turnkeep_server.store.database import OUTAGES, Database, Row, is_outdated, outage
 
 # grpc.aio admits about one call per pass of the event loop, so a batch sent at once would hold one call.
 # Under load it is held until calls stop arriving or this many wait.
@@ -79,9 +79,10 @@ class Batcher:
             answers = list(zip(batch, rows, strict=True))
         except Exception as error:
             self._disconnect()
+            passing = isinstance(error, OUTAGES) or is_outdated(error)
             for _, result in batch:
                 if not result.done():
-                    result.set_exception(outage(error) if isinstance(error, OUTAGES) else error)
+                    result.set_exception(outage(error) if passing else error)
             return
         for (_, result), row in answers:
             if not result.done():

@@ -41,8 +41,16 @@ OUTAGES = (
 )
 
 
+def is_outdated(error: Exception) -> bool:
+    """A prepared statement names types that a restore has replaced, so only a new connection can run it."""
+    # PostgreSQL has no code of its own for this message, and never translates it.
+    return isinstance(error, asyncpg.InvalidCachedStatementError) or (
+        isinstance(error, asyncpg.InternalServerError) and str(error).startswith("cache lookup failed")
+    )
+
+
 def outage(error: Exception) -> Exception:
-    """What to raise for one of `OUTAGES`."""
+    """What to raise for one of `OUTAGES`, or an outdated statement."""
     # asyncpg reports an argument that it cannot encode as an InterfaceError too. That is a bug of ours.
     if isinstance(error, ValueError):
         return error
@@ -128,6 +136,11 @@ class Database:
                 # Releasing it would wait for a database that has stopped answering.
                 connection.terminate()
                 raise
+            except asyncpg.PostgresError as error:
+                if not is_outdated(error):
+                    raise
+                await self.pool.expire_connections()
+                raise outage(error) from error
             finally:
                 await self.pool.release(connection)
         except OUTAGES as error:
