@@ -304,6 +304,8 @@ def test_sealed_no_text_or_key_is_in_a_dump_or_a_log_and_forget_leaves_no_row(st
         assert not holds(dump, hidden)
         assert not any(hidden in server.logs for server in servers)
     forget(stubs[0], user_id, everything=True)
+    # The ledger's one entry is all that may still name the user.
+    assert len(fresh_database.query("DELETE FROM turnkeep.erasures RETURNING kind")) == 1
     assert not holds(fresh_database.dump(), user_id)
 
 
@@ -313,19 +315,10 @@ def test_sealed_swapped_ciphertexts_are_data_loss_and_never_each_others_text(two
     for conversation_id in ("chat", "other chat"):
         turns = user("one", id="1"), user("two", id="2")
         append(two_stubs[0], *turns, user_id=user_id, conversation_id=conversation_id)
-    swapped = database.query(
-        """
-        WITH pair AS (
-            SELECT ctid AS place, body FROM turnkeep.turns
-            WHERE user_id = $1 AND (conversation_id, seq) IN (('chat', 1), ($2, $3))
-        )
-        UPDATE turnkeep.turns SET body = b.body FROM pair a, pair b
-        WHERE ctid = a.place AND a.place <> b.place RETURNING seq
-        """,
-        user_id,
-        *other,
-    )
-    assert len(swapped) == 2
+    places, where = (("chat", 1), other), "WHERE user_id = $1 AND conversation_id = $2 AND seq = $3"
+    bodies = [database.query(f"SELECT body FROM turnkeep.turns {where}", user_id, *at)[0][0] for at in places]
+    for at, body in zip(places, reversed(bodies), strict=True):
+        database.query(f"UPDATE turnkeep.turns SET body = $4 {where}", user_id, *at, body)
     with refused(StatusCode.DATA_LOSS) as failure:
         get_context(two_stubs[1], user_id)
     assert failure.reason == "DECRYPTION_FAILED"

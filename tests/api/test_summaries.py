@@ -140,7 +140,7 @@ def test_a_worker_whose_lease_has_passed_to_another_is_refused(start, model, fre
     fresh_database.query("UPDATE turnkeep.jobs SET due_at = now()")
     assert successor.reached.wait(30)
     # The late worker is made to reach PostgreSQL, and to finish there, before its successor.
-    with fresh_database.holding("SELECT FROM turnkeep.conversations FOR UPDATE"):
+    with fresh_database.holding("SELECT FROM turnkeep.conversations WHERE user_id = 'ana' FOR UPDATE"):
         late.resume.set()
         wait_until(fresh_database.blocked_statements)
     call(stub, "GetPins")
