@@ -20,6 +20,7 @@ DECLARE
     c turnkeep.conversations;
     v_seq bigint;
     v_digest bytea;
+    v_body bytea;
     v_repeats bigint;
     v_now timestamptz := now();
     v_new_pins integer := 0;
@@ -135,12 +136,14 @@ BEGIN
                 v_repeats := NULL;
                 c.head_offset := c.head_offset + p_tokens[i];
             END IF;
+            -- Citus would send the whole array to the worker with each row.
+            v_body := p_bodies[i];
             INSERT INTO turnkeep.turns (user_id, tenant, conversation_id, turn_id, seq, parent_seq, version,
                 stamp, token_offset, stored_at, tokens, kind, on_path, pinned, digest, body,
                 forked_from, repeats_seq)
             VALUES (p_user, p_tenant, p_conversation, p_ids[i], seqs[i], head_seq, version,
                 p_stamp, c.head_offset, v_now, p_tokens[i], p_kinds[i], true, p_pinned[i], p_digests[i],
-                p_bodies[i], nullif(head_seq, seqs[i] - 1), v_repeats);
+                v_body, nullif(head_seq, seqs[i] - 1), v_repeats);
             head_seq := seqs[i];
             c.path_tokens := c.path_tokens + p_tokens[i];
         END LOOP;
