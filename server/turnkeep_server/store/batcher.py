@@ -13,7 +13,7 @@ from turnkeep_server.store.database import OUTAGES, Database, Row, is_outdated, 
 # grpc.aio admits about one call per pass of the event loop, so a batch sent at once would hold one call.
 # Under load it is held until calls stop arriving or this many wait.
 _FULL = 32
-_QUIET_PASSES = 8
+_QUIET_PASSES = 24
 _MOST = 256
 BATCH_SECONDS = 10.0
 SIZE_BOUNDS = (1, 2, 4, 8, 16, 32, 64, 128)
