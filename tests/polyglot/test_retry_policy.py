@@ -7,7 +7,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 from google.protobuf.message_factory import GetMessageClass
 
-from tests.harness import ROOT
+from tests.harness import ROOT, refused
 from turnkeep.v1.memory_service_pb2 import DESCRIPTOR
 
 SERVICE = DESCRIPTOR.services_by_name["MemoryService"]
@@ -16,6 +16,7 @@ CONFIGS = json.loads((ROOT / "client/turnkeep/service_config.json").read_text())
 READS = ("Get", "List", "Search", "Watch", "Export", "StreamContext", "StreamTurn")
 STATE = (
     "GetConversation",
+    "ListConversations",
     "GetContext",
     "GetPins",
     "GetSummary",
@@ -25,6 +26,7 @@ STATE = (
 )
 OWNERS = {"user_id": "ana", "conversation_id": "trip", "project_id": "lisbon"}
 TURN = {"role": "ROLE_USER", "parts": [{"text": "Book the early train."}]}
+MOVED = {"conversation_id": "moved", "project_id": "lisbon", "head_seq": 1}
 # A write may be retried once it has a request here, which changes something in `Account`.
 WRITES = {
     "AppendTurn": {"turns": [TURN | {"id": "new"}], "expected_head_seq": 3},
@@ -47,6 +49,12 @@ WRITES = {
     "DeleteProject": {},
     "PromoteFact": {"key": "hotel", "text": "By the river."},
     "DeleteProjectFact": {"key": "deadline"},
+    "ImportRecords": {
+        "records": [
+            {"conversation": {"conversation": MOVED, "last_seq": 1}},
+            {"turn": TURN | {"id": "first", "seq": 1}},
+        ]
+    },
 }
 
 
@@ -100,7 +108,7 @@ def test_only_reads_and_writes_that_are_shown_to_be_repeatable_are_retried():
             assert config["retryPolicy"]["retryableStatusCodes"] == ["UNAVAILABLE"]
             # A name without a method would cover the whole service.
             methods = {name.get("method", "") for name in config["name"]}
-            assert {method for method in methods if not method.startswith(READS)} <= WRITES.keys()
+            assert {method for method in methods if not method.startswith(READS)} <= {*WRITES, "UpdateLease"}
 
 
 @pytest.mark.parametrize("method", WRITES)
@@ -127,6 +135,18 @@ def test_an_append_that_branches_or_holds_a_lease_is_safe_to_repeat(stub, extra)
         account.call("UpdateLease", lease={"id": "mine", "action": "LEASE_ACTION_TAKE"})
     before, once, twice = account.states_around_a_repeat("AppendTurn", WRITES["AppendTurn"] | extra)
     assert before != once == twice
+
+
+def test_a_lease_is_safe_to_take_and_to_release_twice(stub):
+    account = Account(stub)
+    account.call(
+        "UpdateConversation", conversation={"reply_policy": "REPLY_POLICY_REJECT"}, update_mask="replyPolicy"
+    )
+    account.states_around_a_repeat("UpdateLease", {"lease": {"id": "mine", "action": "LEASE_ACTION_TAKE"}})
+    with refused(grpc.StatusCode.ABORTED):
+        account.call("AppendTurn", turns=[TURN])
+    account.states_around_a_repeat("UpdateLease", {"lease": {"id": "mine", "action": "LEASE_ACTION_RELEASE"}})
+    assert account.call("AppendTurn", turns=[TURN]).seqs == [4]
 
 
 def test_an_append_without_turn_ids_is_not_safe_to_repeat(stub):
