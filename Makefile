@@ -2,15 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PROTOC := .tools/protoc/bin/python -m grpc_tools.protoc --proto_path=protos
+# Each process has its own cluster and servers. The tests mostly wait, so this suits two cores as well.
+PYTEST_IN_PARALLEL := $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 GHZ := github.com/bojand/ghz/cmd/ghz@v0.121.0
 # Generated code refuses a runtime older than its generator, so this is the oldest grpcio that is supported.
 GRPCIO_TOOLS := grpcio-tools==1.71.0
 
-.PHONY: help run test test-pooled test-integrations test-mutations soak sample-database lint protos bench check-install postgres
+.PHONY: help run test test-replay test-pooled test-integrations test-mutations soak sample-database lint protos bench check-install postgres
 
 help:
 	@echo 'make run            start the server            ARGS="--workers 2"'
 	@echo 'make test           run the tests               ARGS="-k forget"'
+	@echo 'make test-replay    replay the public data in TURNKEEP_TEST_DATA'
 	@echo 'make test-pooled    run the API tests through PgBouncer'
 	@echo 'make test-polyglot  run the Go, TypeScript and Java examples, grpcurl and ghz (needs Go, Node.js and Maven)'
 	@echo 'make test-integrations  run the agent frameworks and the example backend against a server'
@@ -26,11 +29,16 @@ run: .venv/.run $(if $(TURNKEEP_DATABASE_URL),,postgres)
 	@exec $(BIN)/python -m turnkeep_server serve $(ARGS)
 
 test: .venv/.test postgres
-	$(BIN)/python -m pytest --ignore=tests/integrations $(ARGS)
-	@echo 'Left out: the agent frameworks and the example backend (make test-integrations).'
+	$(PYTEST_IN_PARALLEL) --ignore=tests/integrations --ignore=tests/api/test_replay.py $(ARGS)
+	@echo 'Left out: the Go, TypeScript and Java examples, grpcurl and ghz (make test-polyglot),'
+	@echo 'the agent frameworks and the example backend (make test-integrations),'
+	@echo 'and the long replays of public data (make test-replay).'
+
+test-replay: .venv/.test postgres
+	$(BIN)/python -m pytest tests/api/test_replay.py $(ARGS)
 
 test-pooled: .venv/.test postgres
-	$(BIN)/python -m pytest --pooled tests/api $(ARGS)
+	$(PYTEST_IN_PARALLEL) --pooled tests/api $(ARGS)
 
 test-integrations: .venv/.integrations postgres
 	$(BIN)/python -m pytest tests/integrations $(ARGS)
