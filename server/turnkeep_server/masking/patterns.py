@@ -71,7 +71,9 @@ _INTRODUCED = [
     re2.compile(r"://[^\s/:@]*:([^\s/]+)@"),
     re2.compile(r"(?i)\bdata:[\w/+.;=-]*;base64,([\w+/=-]+)"),
 ]
-_LINE_BREAK = re.compile(r"([:=]\**| is| was)[ \t\r]*+\n\s*+|(?<=\d{4})[ \r]?\n(?=\d{4})")
+_LINE_BREAK = re.compile(r"\n\s*+")
+_INTRODUCTION = re.compile(r"(?:[:=]\**| is| was)\Z")
+_WRAPPED_DIGITS = re.compile(r"\d{4}[ \r]?\n\d{4}")
 # Most texts hold nothing to hide, and one pass over them says so.
 _SUSPECT = re2.Set.SearchSet()
 _ALL = [_EMAIL, _NUMBER, _WRAPPED_CARD, _TOKEN, _RANDOM, *_INTRODUCED]
@@ -91,15 +93,22 @@ def names_a_secret(name: str) -> bool:
 
 def unwrapped(text: str) -> str:
     """Joins the lines of a card number, and a secret to its name, for whatever would take lines apart."""
+    # Line by line, because one expression over a large text would keep other threads waiting until its end.
+    pieces, start = [], 0
+    for gap in _LINE_BREAK.finditer(text):
+        at = gap.start()
+        bare = text[start:at].rstrip(" \t\r")
+        joined = _WRAPPED_DIGITS.search(text, max(at - 5, 0), at + 5) or _introduces_a_secret(bare[-80:])
+        pieces.append(f"{bare} " if joined else text[start : gap.end()])
+        start = gap.end()
+    return "".join([*pieces, text[start:]])
 
-    def join(match: re.Match[str]) -> str:
-        name = text[max(match.start() - 40, 0) : match.start()].rstrip("\"'*` ")
-        name = name.encode(errors="replace").decode()
-        if not match[1] or names_a_secret(name.removesuffix(" is").removesuffix(" was")):
-            return f"{match[1] or ''} "
-        return match[0]
 
-    return _LINE_BREAK.sub(join, text) if "\n" in text else text
+def _introduces_a_secret(line: str) -> bool:
+    if not (introduction := _INTRODUCTION.search(line)):
+        return False
+    name = line[: introduction.start()][-40:].rstrip("\"'*` ").encode(errors="replace").decode()
+    return names_a_secret(name.removesuffix(" is").removesuffix(" was"))
 
 
 def spans_in(text: str) -> Iterator[Span]:

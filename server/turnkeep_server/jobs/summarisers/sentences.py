@@ -10,8 +10,9 @@ import numpy as np
 from turnkeep_server.context.quoting import MONTHS
 
 _MAX_SENTENCE = 300
+# A long run of blanks is matched in pieces, so that other threads get their turns while it is skipped.
 _SENTENCE = re.compile(
-    rf"""(?:\d\d?\.[ ])? \S (?:
+    rf"""\s{{64,4096}} | (?:\d\d?\.[ ])? \S (?:
         .{{0,{_MAX_SENTENCE}}}? (?:
             [.!?] (?<!\b[A-Z]\.) (?<!\b(?:Dr|Mr|Ms|St)\.) (?<!\bMrs\.) (?<!\.[a-z]\.) ["'”’)]? (?=\s)
             | [。！？।؟۔።] | $
