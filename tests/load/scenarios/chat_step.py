@@ -22,6 +22,8 @@ PEERS = {
     "LangGraph": "langgraph_saver:connect",
     "Google ADK": "google_adk:connect",
 }
+# The same client and calls, answered with an empty message. It shows what gRPC alone costs.
+FLOOR = "Client, fixed handler"
 SHORT = 100
 
 
@@ -42,7 +44,7 @@ class Contender:
             self.start(self._chats, restart_at)
         self._bench.settle(0.2)
         figures = self._talk(steps)
-        if not LAST_TURNS / 2 <= figures["messages"] <= LAST_TURNS * 1.25:
+        if self._name != FLOOR and not LAST_TURNS / 2 <= figures["messages"] <= LAST_TURNS * 1.25:
             raise BenchError(f"{self._name} made prompts of {figures['messages']:.0f} messages")
         return figures
 
@@ -86,23 +88,26 @@ def run(bench: Bench) -> None:
             for name in contenders
         }
     )
-    for client in CLIENTS:
+    for client in (*CLIENTS, FLOOR):
+        longest, fewest = (None, None) if client == FLOOR else (0.5, 4)
         for length, rounds in alone.items():
             best = min(PEERS, key=functools.partial(rounds.median, "ms"))
             time = rounds.ratio("ms", client, best)
-            bench.report.ratio(f"{client}: time at {length:,} turns, against {best}", time, at_most=0.5)
+            bench.report.ratio(f"{client}: time at {length:,} turns, against {best}", time, at_most=longest)
         best = max(PEERS, key=functools.partial(together.median, "steps/s"))
         rate = together.ratio("steps/s", client, best)
-        bench.report.ratio(f"{client}: steps/s with {chats} chats, against {best}", rate, at_least=4)
+        bench.report.ratio(f"{client}: steps/s with {chats} chats, against {best}", rate, at_least=fewest)
 
 
 def _contenders(bench: Bench) -> dict[str, Contender]:
     python = peers_python()
     turnkeep = bench.turnkeep()
     runner = "-m", "tests.load.chats"
+    clients = {name: (entry, turnkeep.address) for name, entry in CLIENTS.items()}
+    clients[FLOOR] = CLIENTS["Turnkeep, Client"], bench.fixed(b"").address
     processes = {
-        name: bench.spawn(sys.executable, *runner, entry, turnkeep.address, TURNKEEP_API_KEY=bench.tenant.key)
-        for name, entry in CLIENTS.items()
+        name: bench.spawn(sys.executable, *runner, *arguments, TURNKEEP_API_KEY=bench.tenant.key)
+        for name, arguments in clients.items()
     }
     for name, entry in PEERS.items():
         processes[name] = bench.spawn(python, *runner, entry, bench.new_database().url, **NO_TELEMETRY)
