@@ -50,6 +50,8 @@ class StoredSummary(NamedTuple):
     covered_turns: int
     from_caller: bool
     text: str
+    # What its quoted line costs in the default encoding, if its writer counted that.
+    tokens: int | None = None
 
 
 class StoredTail(NamedTuple):

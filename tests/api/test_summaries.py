@@ -3,7 +3,7 @@ from grpc import StatusCode
 
 from tests.api.calls import append, forget, get_context, user, words
 from tests.api.memory_calls import call, chatter, section
-from tests.api.recount import text_tokens
+from tests.api.recount import context_tokens, text_tokens
 from tests.harness import refused, wait_until
 from tests.load import evidence
 from tests.model_stand_in import ModelStandIn, Pause, Reply, completion
@@ -51,7 +51,7 @@ def test_the_default_summariser_works_only_for_budgets_that_callers_use(start_se
     before = get_context(stub, conversation_id="roomy", token_budget=8000)
     context = summarised(stub)
     assert "Nordvik" in section(context, SOURCE_SUMMARY)
-    assert context.source_tokens.summary <= 400 and context.token_count <= 2000
+    assert context.source_tokens.summary <= 400 and context_tokens(context) == context.token_count <= 2000
     assert not call(stub, "GetSummary", conversation_id="roomy").HasField("summary")
     # It changed neither the turns nor anything that a writer may have read.
     whole = get_context(stub, token_budget=8000)

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from turnkeep.v1.turn_pb2 import Turn
 from turnkeep_server.context.quoting import quote_text, quote_turn
 from turnkeep_server.context.recall import TextRanker
-from turnkeep_server.context.tokens import count_text
+from turnkeep_server.context.tokens import DEFAULT_ENCODING, count_text
 from turnkeep_server.records import StoredSummary, StoredTail, StoredTurn
 
 
 class Quote:
     """One line of a section. It is made and counted when a context first needs it."""
 
-    def __init__(self, content: str | StoredTurn, seq: int = 0) -> None:
+    def __init__(self, content: str | StoredTurn, seq: int = 0, tokens: int | None = None) -> None:
         self._content = content
-        self._costs: dict[str, int] = {}
+        self._costs = {} if tokens is None else {DEFAULT_ENCODING: tokens}
         self.seq = seq
         self.is_turn = not isinstance(content, str)
         # The content, its line, and its copy in a section and in that section's JSON.
@@ -56,7 +56,7 @@ class Notes:
     def of_stored(cls, stored: StoredTail) -> "Notes":
         pins = [Quote(turn, turn.seq) for turn in stored.pins]
         pins += [Quote(decision.text, decision.after_seq) for decision in stored.decisions]
-        checkpoints = [Checkpoint(summary, Quote(summary.text)) for summary in stored.summaries]
+        checkpoints = [Checkpoint(each, Quote(each.text, tokens=each.tokens)) for each in stored.summaries]
         return cls(pins, checkpoints, stored.off_path_facts)
 
     @property

@@ -38,7 +38,7 @@ class Summarising:
         seq, offset = (
             (taken[-1].seq, taken[-1].token_offset) if taken else (old.through_seq, old.through_offset)
         )
-        summary = StoredSummary(seq, offset, old.covered_turns + len(turns), False, text)
+        summary = StoredSummary(seq, offset, old.covered_turns + len(turns), False, text, summary_cost(text))
         await self._summaries.put_rolled(job, basis, summary, done=offset >= goal or not taken)
 
     def _next_turns(self, following: list[StoredTurn], offset: int, goal: int) -> list[StoredTurn]:

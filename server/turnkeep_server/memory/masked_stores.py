@@ -70,7 +70,7 @@ def _masked_tail(tail: StoredTail) -> StoredTail:
         turns=_masked_turns(tail.turns),
         pins=_masked_turns(tail.pins),
         decisions=[each._replace(text=masked(each.text)) for each in tail.decisions],
-        summaries=[each._replace(text=masked(each.text)) for each in tail.summaries],
+        summaries=[each._replace(text=masked(each.text), tokens=None) for each in tail.summaries],
     )
 
 

@@ -75,7 +75,7 @@ class Exports:
             ],
             summaries=[
                 Summary(text=text(body, "summary", seq), through_seq=seq, from_caller=from_caller)
-                for seq, _, _, from_caller, body in row["summaries"]
+                for seq, _, _, from_caller, _, body in row["summaries"]
             ],
         )
         return Outline(record, row["epoch"], frozenset(row["pins"]))

@@ -73,9 +73,14 @@ class Reads:
         ]
         summaries = [
             StoredSummary(
-                seq, offset, turns, own, data_key.open(body, place("summary", *key, str(seq))).decode()
+                seq,
+                offset,
+                turns,
+                own,
+                data_key.open(body, place("summary", *key, str(seq))).decode(),
+                tokens,
             )
-            for seq, offset, turns, own, body in row["summaries"]
+            for seq, offset, turns, own, tokens, body in row["summaries"]
         ]
         tail = StoredTail(
             state,

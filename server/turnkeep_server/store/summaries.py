@@ -66,5 +66,5 @@ class Summaries:
 
 async def _insert(held: HeldConversation, summary: StoredSummary) -> None:
     body = held.data_key.seal(summary.text.encode(), place("summary", *held.key, str(summary.through_seq)))
-    await held.connection.execute(SQL["insert"], *held.key, *summary[:4], body)
+    await held.connection.execute(SQL["insert"], *held.key, *summary[:4], summary.tokens, body)
     await held.notes_changed()

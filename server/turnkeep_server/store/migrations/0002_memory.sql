@@ -23,6 +23,8 @@ CREATE TABLE turnkeep.summaries (
     -- How many turns it covers, system turns left out.
     covered_turns   bigint NOT NULL,
     from_caller     boolean NOT NULL,
+    -- What it costs when quoted, in the default encoding. NULL leaves the counting to its readers.
+    tokens          integer,
     body            bytea NOT NULL,
     PRIMARY KEY (user_id, tenant, conversation_id, through_seq),
     FOREIGN KEY (user_id, tenant, conversation_id) REFERENCES turnkeep.conversations ON DELETE CASCADE

@@ -7,7 +7,8 @@ CREATE TYPE turnkeep.stored_turn AS (
 );
 CREATE TYPE turnkeep.stored_decision AS (decision_id text, after_seq bigint, body bytea);
 CREATE TYPE turnkeep.stored_summary AS (
-    through_seq bigint, through_offset bigint, covered_turns bigint, from_caller boolean, body bytea
+    through_seq bigint, through_offset bigint, covered_turns bigint, from_caller boolean, tokens integer,
+    body bytea
 );
 
 -- NULL unless the user is a member.
@@ -89,7 +90,7 @@ BEGIN
               AND (d.after_seq = 0 OR (SELECT on_path FROM own WHERE seq = d.after_seq))
             ORDER BY d.created_at, d.decision_id),
         ARRAY(
-            SELECT (s.through_seq, s.through_offset, s.covered_turns, s.from_caller,
+            SELECT (s.through_seq, s.through_offset, s.covered_turns, s.from_caller, s.tokens,
                     s.body)::turnkeep.stored_summary FROM turnkeep.summaries s
             WHERE s.user_id = p_user AND s.tenant = p_tenant AND s.conversation_id = p_conversation
               AND (SELECT on_path FROM own WHERE seq = s.through_seq)

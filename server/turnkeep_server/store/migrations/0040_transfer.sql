@@ -24,7 +24,8 @@ BEGIN
               FROM turnkeep.decisions d
               WHERE d.user_id = p_user AND d.tenant = p_tenant AND d.conversation_id = p_conversation
               ORDER BY d.created_at, d.decision_id),
-        ARRAY(SELECT (s.through_seq, s.through_offset, s.covered_turns, s.from_caller, s.body)::turnkeep.stored_summary
+        ARRAY(SELECT (s.through_seq, s.through_offset, s.covered_turns, s.from_caller, s.tokens,
+                      s.body)::turnkeep.stored_summary
               FROM turnkeep.summaries s
               WHERE s.user_id = p_user AND s.tenant = p_tenant AND s.conversation_id = p_conversation
               ORDER BY s.through_seq)

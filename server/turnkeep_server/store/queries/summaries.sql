@@ -30,5 +30,5 @@ WHERE user_id = $1 AND tenant = $2 AND conversation_id = $3 AND NOT from_caller 
 
 -- name: insert
 INSERT INTO turnkeep.summaries
-    (user_id, tenant, conversation_id, through_seq, through_offset, covered_turns, from_caller, body)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+    (user_id, tenant, conversation_id, through_seq, through_offset, covered_turns, from_caller, tokens, body)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
