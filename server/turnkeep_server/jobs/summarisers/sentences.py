@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
+import re2  # type: ignore[import-untyped, unused-ignore]
 
 from turnkeep_server.context.quoting import MONTHS
 
@@ -22,22 +23,34 @@ _SENTENCE = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 
-_NUMBER = re.compile(
-    r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|thousand)\b"
-    r"|[一二三四五六七八九十百千两][月日号点年岁歳円元]"
-)
-_DATE = re.compile(rf"\b(?:{'|'.join(MONTHS)}|[A-Z][a-z]{{2,5}}day)\b")
 # A capital inside a sentence, but not the name in "Thanks, Ana!".
 _NAME = re.compile(r"(?<=[^\W\d_] )[A-ZÀ-ÞΑ-ΩА-Я][^\W\d_]+|[\"“「『《]\w|\w@\w")
-_COMMITMENT = re.compile(
-    r"\b(?:decid|decision|agreed|deadline|must\b|please\b|remember that|don't forget|prefer|allerg|cancel"
+
+# One pass over a sentence says which of these signs it has.
+_SIGNS = re2.Set.SearchSet()
+
+
+def _sign(pattern: str) -> int:
+    # RE2's own word boundary knows only ASCII.
+    number: int = _SIGNS.Add(pattern.replace(r"\b", r"(?:^|$|[^\pL\pN_])"))
+    return number
+
+
+_NUMBER = _sign(
+    r"(?i)\p{Nd}|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|thousand)\b"
+    r"|[一二三四五六七八九十百千两][月日号点年岁歳円元]"
+)
+_DATE = _sign(rf"\b(?:{'|'.join(MONTHS)}|[A-Z][a-z]{{2,5}}day)\b")
+_COMMITMENT = _sign(
+    r"(?i)\b(?:decid|decision|agreed|deadline|must\b|please\b|remember that|don't forget|prefer|allerg|cancel"
     r"|confirmed|approved|moved|changed|instead|named?\b|called\b|favou?rite|(?:i|we) (?:need|want|chose)\b"
     r"|let's (?:use|go with)|never\b|do not\b|por favor|bitte\b|beschlossen|décid|решил|пожалуйста)"
     r"|决定|必须|请|需要|截止|改[到为成]|我叫|过敏|決め|決定|ください|締め?切|결정|주세요|마감"
 )
-_OWN = re.compile(r"\b(?:i|my|we|our)\b|我|私|저는|제가")
-_YOURS = re.compile(r"\byour?\b|[你您]")
-_MACHINE_TEXT = re.compile(r'":|[{}]|[A-Za-z0-9+/]{40}')
+_OWN = _sign(r"(?i)\b(?:i|my|we|our)\b|我|私|저는|제가")
+_YOURS = _sign(r"(?i)\byour?\b|[你您]")
+_MACHINE_TEXT = _sign(r'":|[{}]|[A-Za-z0-9+/]{40}')
+_SIGNS.Compile()
 
 # A tokenizer numbers its tokens from the commonest, so it is a table of word frequencies for every
 # language. Below the first number a token says nothing; above the second, all are alike.
@@ -68,15 +81,13 @@ def worths(sentences: Sequence[str], tokens: Sequence[Sequence[int]]) -> list[fl
 
 
 def _weigh(sentence: str, information: float) -> float:
-    lowered = sentence.lower()
-    marks = (
-        min(len(_NAME.findall(sentence)), 3) + bool(_NUMBER.search(lowered)) + bool(_DATE.search(sentence))
-    )
-    commits = bool(_COMMITMENT.search(lowered))
+    signs = _SIGNS.Match(sentence) or ()
+    marks = min(len(_NAME.findall(sentence)), 3) + (_NUMBER in signs) + (_DATE in signs)
+    commits = _COMMITMENT in signs
     worth = min(information, _MAX_INFORMATION) + 5 * (marks + commits) + 10 * (commits and marks > 0)
-    if _OWN.search(lowered):
+    if _OWN in signs:
         worth *= 1.5
     # Questions and remarks about the listener mostly echo what the listener said.
-    if not commits and (sentence.endswith(("?", "？", "؟")) or _YOURS.search(lowered)):
+    if not commits and (sentence.endswith(("?", "？", "؟")) or _YOURS in signs):
         worth /= 2
-    return worth / 3 if _MACHINE_TEXT.search(sentence) else worth
+    return worth / 3 if _MACHINE_TEXT in signs else worth
