@@ -87,6 +87,8 @@ async def answer(chat: turnkeep.AsyncConversation, message: Message) -> AsyncGen
                     complete = complete or choice.finish_reason is not None
                     await reply.write(choice.delta.content)
                     if choice.delta.content:
+                        # A browser that leaves cancels this task, and with it any text still on its way.
+                        await reply.flush()
                         yield event(text=choice.delta.content)
         except openai.APIError:
             complete = False
