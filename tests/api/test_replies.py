@@ -87,16 +87,32 @@ def test_a_crashed_holder_blocks_nobody_and_is_refused_when_it_returns(two_stubs
 
 def test_a_reply_whose_lease_has_passed_to_another_is_refused_and_kept_aside(two_stubs):
     first, second = two_stubs
-    create(first, reply_policy=POLICIES["reject"])
-    append(first, user("one"), lease=take("a"))
-    reply = Reply(first, lease=keep("a")).write("so far")
-    call(first, "UpdateLease", lease=release("a"))
+    append(first, user("one"))
+    reply = Reply(first).write("so far")
+    policy = {"reply_policy": POLICIES["reject"]}
+    call(first, "UpdateConversation", conversation=policy, update_mask={"paths": list(policy)})
     append(second, user("two"), lease=take("b"))
     with refused(StatusCode.ABORTED) as failure:
         reply.write("more")
     assert failure.reason == "LEASE_LOST"
     assert (path_texts(first), path_texts(first, all_branches=True)[2:]) == (["one", "two"], ["so far"])
     assert call(first, "GetConversation").conversation.replying
+
+
+@pytest.mark.parametrize("policy", ["reject", "queue"])
+def test_a_release_that_overtakes_the_end_of_its_reply_lets_nobody_in_before_it(two_stubs, rows, policy):
+    first, second = two_stubs
+    create(first, reply_policy=POLICIES[policy])
+    append(first, user("one"), lease=take("a"))
+    reply = Reply(first, lease=keep("a")).write("so far")
+    call(first, "UpdateLease", lease=release("a"))
+    request = append_request(user("two", id="two"), lease=take("b"))
+    early = second.AppendTurn.future(request)
+    wait_until(lambda: early.done() or rows("waiters"), "the second message to be turned away")
+    reply.finish()
+    assert early.code() == (StatusCode.OK if policy == "queue" else StatusCode.ABORTED)
+    second.AppendTurn(request)
+    assert path_texts(first) == ["one", "so far", "two"]
 
 
 def test_a_reply_gets_its_seq_at_the_end_and_is_then_an_ordinary_turn(two_stubs):

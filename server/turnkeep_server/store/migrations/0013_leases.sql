@@ -61,6 +61,13 @@ BEGIN
             RETURN 'lease_lost';
         END IF;
     ELSIF (c.lease_id = v_id AND c.lease_until > v_now) IS NOT TRUE THEN
+        IF c.open_replies > 0 AND c.lease_id <> v_id THEN
+            -- A caller that is cancelled drops its stream and releases its lease, and either can arrive first.
+            PERFORM FROM turnkeep.replies
+            WHERE user_id = c.user_id AND tenant = c.tenant AND conversation_id = c.conversation_id
+              AND ended_version IS NULL AND lease_id = c.lease_id;
+            IF FOUND THEN c.lease_until := 'infinity'; END IF;
+        END IF;
         IF c.reply_policy = 3 THEN
             v_refusal := turnkeep.queue_up(c, p_lease.ticket, v_now);
         ELSIF c.lease_until > v_now THEN
