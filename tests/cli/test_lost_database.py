@@ -27,6 +27,13 @@ def postmaster(cluster):
     return psutil.Process(row["pid"]).parent()
 
 
+def restart(cluster):
+    """A fast shutdown. `private_cluster` starts it again."""
+    stopping = postmaster(cluster)
+    stopping.send_signal(signal.SIGINT)
+    wait_until(lambda: not stopping.is_running(), "PostgreSQL to stop")
+
+
 @contextlib.contextmanager
 def frozen(cluster):
     parent = postmaster(cluster)
@@ -55,10 +62,10 @@ def test_a_restart_behind_a_pooler_is_unavailable_and_loses_nothing(start_server
 
         with traffic(step, threads=4) as record:
             record.wait_for_more(20)
-            # A fast shutdown. `private_cluster` starts it again.
-            postmaster(cluster).send_signal(signal.SIGINT)
-            wait_until(lambda: record.failures, "a call to fail")
-            record.wait_for_more(40)
+            # The pooler hides a restart that falls between transactions, so it may take more than one.
+            while not record.failures:
+                restart(cluster)
+                record.wait_for_more(40)
         assert set(record.failures) == {StatusCode.UNAVAILABLE}
         stored = [text for number in range(4) for text in texts(get_context(stub, f"user-{number}"))]
         assert len(stored) == len(set(stored)) and set(map(str, record.done)) <= set(stored)
